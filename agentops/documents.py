@@ -1,0 +1,74 @@
+"""The one reader of the Markdown and YAML files that people write."""
+
+import re
+import sys
+from typing import Any, Literal
+
+import msgspec
+
+from agentops.errors import AgentOpsError
+
+MAX_BYTES = 1 << 20
+
+
+class Block(msgspec.Struct, frozen=True):
+    """A heading, paragraph, list item or code block. `depth` is the heading's level or the item's nesting."""
+
+    kind: Literal["heading", "paragraph", "item", "code"]
+    text: str
+    depth: int = 0
+    language: str = ""
+
+
+def read_text(name: str, limit: int = MAX_BYTES) -> str:
+    """A UTF-8 file, or standard input for `-`, without its BOM and with plain newlines."""
+    try:
+        with open(sys.stdin.fileno() if name == "-" else name, encoding="utf-8-sig", closefd=name != "-") as file:
+            text = file.read(limit + 1)
+    except OSError as error:
+        raise AgentOpsError(f"cannot read {name}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise AgentOpsError(f"{name} is not UTF-8 text; save it as UTF-8") from error
+    if len(text) > limit:
+        raise AgentOpsError(f"{name} is over the limit of {limit:,} characters")
+    return text
+
+
+def load_yaml(text: str, name: str) -> Any:
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
+
+    try:
+        return YAML(typ="safe").load(text)
+    except (YAMLError, ValueError, TypeError, RecursionError) as error:
+        raise AgentOpsError(f"{name}: invalid YAML: {' '.join(str(error).split())}") from error
+
+
+def split_front_matter(text: str, name: str) -> tuple[dict[str, Any], str]:
+    """The front matter, with its keys in lower case, and the rest of the text."""
+    found = re.match(r"\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$\n?", text, re.DOTALL | re.MULTILINE)
+    if not found:
+        return {}, text
+    values = load_yaml(found[1], name) or {}
+    if not isinstance(values, dict):
+        raise AgentOpsError(f"{name}: the front matter must be a mapping of keys to values")
+    return {str(key).lower(): value for key, value in values.items()}, text[found.end() :]
+
+
+def blocks(markdown: str) -> list[Block]:
+    """The document as a flat list. Inline markup stays as it was written."""
+    from markdown_it import MarkdownIt
+
+    found: list[Block] = []
+    nesting = 0
+    tokens = MarkdownIt("commonmark").disable("inline").parse(markdown)
+    for index, token in enumerate(tokens):
+        nesting += {"list_item_open": 1, "list_item_close": -1}.get(token.type, 0)
+        if token.type in ("fence", "code_block"):
+            found.append(Block("code", token.content.strip("\n"), nesting, token.info.strip().lower()))
+        elif token.type == "inline" and tokens[index - 1].type == "heading_open":
+            found.append(Block("heading", token.content, int(tokens[index - 1].tag[1])))
+        elif token.type == "inline":
+            opens_item = nesting and tokens[index - 2].type == "list_item_open"
+            found.append(Block("item" if opens_item else "paragraph", token.content, nesting))
+    return found

@@ -1,0 +1,28 @@
+"""Errors that a user can act on. Each knows its exit code."""
+
+
+class AgentOpsError(Exception):
+    """The command cannot be done: bad usage, bad input or a broken environment."""
+
+    exit_code = 2
+
+
+class GitError(AgentOpsError):
+    """The git program refused."""
+
+
+class PolicyError(AgentOpsError):
+    """A policy file cannot be used."""
+
+
+class IncompleteHistory(AgentOpsError):
+    """The answer lies behind the boundary of a shallow clone."""
+
+    def __init__(self, remedy: str = "git fetch --unshallow") -> None:
+        super().__init__(f"history is incomplete, run: {remedy}")
+
+
+class SyncRefused(AgentOpsError):
+    """The remote ledger is in a state that a person has to look at."""
+
+    exit_code = 1

@@ -1,0 +1,1 @@
+"""The only code that starts programs: `plain` for tools that we trust, `bounded` for users' commands."""

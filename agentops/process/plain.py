@@ -1,0 +1,38 @@
+"""Runs well-behaved tools, such as git."""
+
+import contextlib
+import subprocess
+from collections.abc import Generator, Mapping, Sequence
+
+from agentops.errors import AgentOpsError
+
+Finished = subprocess.CompletedProcess[bytes]
+
+
+def capture(
+    argv: Sequence[str], *, cwd: str | None = None, env: Mapping[str, str] | None = None, stdin: bytes = b""
+) -> Finished:
+    try:
+        return subprocess.run(argv, cwd=cwd, env=env, input=stdin, capture_output=True, check=False)
+    except OSError as error:
+        raise AgentOpsError(f"cannot run {argv[0]}: {error.strerror}") from error
+
+
+def records(
+    argv: Sequence[str], separator: bytes, *, cwd: str, env: Mapping[str, str], stdin: bytes = b""
+) -> Generator[bytes, None, Finished]:
+    """Yield the output piece by piece, and return how the program ended. It must read all its input first."""
+    pipe = subprocess.PIPE
+    with subprocess.Popen(argv, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=pipe) as child:
+        assert child.stdin and child.stdout and child.stderr
+        try:
+            with contextlib.suppress(BrokenPipeError), child.stdin:
+                child.stdin.write(stdin)
+            rest = b""
+            while chunk := child.stdout.read(max(1 << 16, len(rest))):
+                *whole, rest = (rest + chunk).split(separator)
+                yield from whole
+            complaint = child.stderr.read()
+            return Finished(argv, child.wait(), rest, complaint)
+        finally:
+            child.kill()
