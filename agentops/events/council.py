@@ -1,0 +1,3 @@
+"""What councils advised."""
+
+TYPES = ()

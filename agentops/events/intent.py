@@ -1,0 +1,40 @@
+"""What was asked for."""
+
+from agentops.events.base import Body, EventId, Record
+
+
+class Criterion(Record, frozen=True):
+    """Prose, a check, or both."""
+
+    id: str
+    text: str = ""
+    check: str | None = None
+
+    @property
+    def label(self) -> str:
+        return self.text or self.check or ""
+
+
+class Intent(Body, frozen=True):
+    type = "intent"
+    verbatim = frozenset({"branch", "scope"})
+
+    title: str
+    scope: list[str]
+    criteria: list[Criterion]
+    non_goals: list[str] = []
+    notes: str = ""
+    branch: str | None = None
+    revises: EventId | None = None
+
+
+class Closure(Body, frozen=True):
+    """An intent needs no more work."""
+
+    type = "closure"
+
+    intent: EventId
+    reason: str = ""
+
+
+TYPES = (Intent, Closure)

@@ -1,0 +1,3 @@
+"""The steps of hands-free runs, and what goals measured."""
+
+TYPES = ()

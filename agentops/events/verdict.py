@@ -1,0 +1,149 @@
+"""What was judged, on which facts, and what people decided over the judges' heads."""
+
+import enum
+from collections.abc import Iterable
+from typing import Literal
+
+import msgspec
+from blake3 import blake3
+
+from agentops.events.base import Body, EventId, ObjectId, Record
+
+
+class Result(enum.StrEnum):
+    PASS = "PASS"
+    FAIL = "FAIL"
+    NOT_PROVEN = "NOT_PROVEN"
+
+
+class Change(Record, frozen=True, gc=False):
+    """One path. A state is `"<mode> <object id>"`, or None where the path does not exist."""
+
+    path: str
+    before: str | None = None
+    after: str | None = None
+
+
+class Link(Record, frozen=True):
+    """A change that earlier verdicts covered, when this one was given, by being carried over a rebase.
+
+    Once the commits are squashed, the content in between is gone and this is the only proof.
+    """
+
+    change: Change
+    verdicts: list[EventId]
+
+
+class Candidate(Record, frozen=True):
+    changes: list[Change]
+    base: ObjectId | None = None
+    fork_point: ObjectId | None = None
+    exempt: list[str] = []
+    outside: list[str] = []
+    links: list[Link] = []
+
+    def digest(self) -> str:
+        """Names the changes that are not exempt: what a judge's FAIL sticks to."""
+        exempt = set(self.exempt)
+        return fingerprint(sorted((c.path, c.before, c.after) for c in self.changes if c.path not in exempt))
+
+
+class CheckRun(Record, frozen=True):
+    """One command on the candidate. It belongs to a criterion, or else the policy required it."""
+
+    command: str
+    digest: str
+    outcome: Literal["passed", "failed", "timed_out", "not_started"]
+    criterion: str | None = None
+    red_before: bool = False
+    exit_code: int | None = None
+    seconds: float = 0.0
+    output_digest: str = ""
+    tail: str = ""
+
+
+class Answer(Record, frozen=True):
+    id: str
+    result: Result
+    reason: str = ""
+    evidence: list[str] = []
+
+
+class Finding(Record, frozen=True):
+    summary: str
+    evidence: list[str] = []
+
+
+class Judgement(Record, frozen=True):
+    """One judge's part. `digest` names a command judge's definition; runtimes and people have none."""
+
+    judge: str
+    context: str
+    independence: Literal["started", "declared", "signed"]
+    digest: str | None = None
+    answers: list[Answer] = []
+    findings: list[Finding] = []
+    error: str | None = None
+    seconds: float = 0.0
+
+
+class Facts(Record, frozen=True):
+    """All that the verdict rule looks at."""
+
+    candidate: Candidate
+    authors: list[str]
+    criteria: list[str]
+    checks: list[CheckRun] = []
+    judgements: list[Judgement] = []
+    require_judge: bool = False
+    moved: list[str] = []
+    standing_fail: EventId | None = None
+
+    def failed_by_judge(self) -> bool:
+        return any(answer.result is Result.FAIL for judgement in self.judgements for answer in judgement.answers)
+
+
+class Verdict(Body, frozen=True):
+    type = "verdict"
+    verbatim = frozenset({"candidate", "moved"})
+
+    intent: EventId
+    result: Result
+    rule: int
+    facts: Facts
+    reasons: list[str] = []
+    cited: list[EventId] = []
+
+    def touched_paths(self) -> list[str]:
+        return [change.path for change in self.facts.candidate.changes]
+
+
+class Waiver(Body, frozen=True):
+    """A person lets exact changes through without a PASS."""
+
+    type = "waiver"
+    verbatim = frozenset({"candidate"})
+
+    reason: str
+    candidate: Candidate
+
+    def touched_paths(self) -> list[str]:
+        return [change.path for change in self.candidate.changes]
+
+
+class Revocation(Body, frozen=True):
+    """A person withdraws an event, or sets an invalid ledger commit aside."""
+
+    type = "revocation"
+
+    target: ObjectId
+    reason: str
+    intent: EventId | None = None
+
+
+TYPES = (Verdict, Waiver, Revocation)
+
+
+def fingerprint(value: str | Iterable[object]) -> str:
+    """A digest of a command or a list, which still compares equal after scrubbing has changed the text."""
+    return blake3(msgspec.json.encode(value)).hexdigest(16)

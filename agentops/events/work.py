@@ -1,0 +1,3 @@
+"""Work items and handoffs."""
+
+TYPES = ()

@@ -1,0 +1,62 @@
+"""File contents and three-way merges of them, through pygit2. Importing this costs more than a whole commit hook."""
+
+import os
+import tempfile
+
+import pygit2
+from pygit2.enums import FileMode, ObjectType
+
+from agentops.git.repo import Repo
+
+MAX_MERGE_BYTES = 32 << 20
+
+
+def blob_id(content: bytes) -> str:
+    return str(pygit2.hash(content))
+
+
+class Blobs:
+    def __init__(self, repo: Repo) -> None:
+        # The object store alone opens in reftable, sparse and partial clones, where a whole Repository does not.
+        self._store = pygit2.Odb(repo.git_path("objects"))
+        for folder in filter(os.path.isdir, repo.env.get("GIT_ALTERNATE_OBJECT_DIRECTORIES", "").split(os.pathsep)):
+            self._store.add_disk_alternate(folder)
+        self._scratch_folder = tempfile.TemporaryDirectory(prefix="agentops-")
+        self._scratch = pygit2.Repository()
+        self._scratch.set_odb(pygit2.Odb(self._scratch_folder.name))
+
+    def close(self) -> None:
+        self._scratch_folder.cleanup()
+
+    def read(self, blob: str) -> bytes | None:
+        """None when the blob is not on this disk. Unlike git, this never asks the remote of a partial clone."""
+        try:
+            content: bytes = self._store.read(blob)[-1]
+        except (KeyError, ValueError):
+            return None
+        return content
+
+    def merge(self, base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
+        """The clean three-way merge, or None on a conflict."""
+        if base == ours or ours == theirs:
+            return theirs
+        if base == theirs:
+            return ours
+        sides = (base, ours, theirs)
+        if any(b"\0" in side or len(side) > MAX_MERGE_BYTES for side in sides):
+            return None
+        # pygit2 decodes the result as UTF-8. Going through Latin-1 keeps any bytes and every line break.
+        written = (self._scratch.odb.write(ObjectType.BLOB, side.decode("latin-1").encode()) for side in sides)
+        ancestor, left, right = (pygit2.IndexEntry("file", blob, FileMode.BLOB) for blob in written)
+        merged = self._scratch.merge_file_from_index(ancestor, left, right)
+        return merged.contents.encode("latin-1") if merged.automergeable else None
+
+
+def merge_union(repo: Repo, base: bytes, ours: bytes, theirs: bytes) -> bytes:
+    """What `merge=union` makes: where the sides conflict, ours and then theirs."""
+    with tempfile.TemporaryDirectory(prefix="agentops-") as folder:
+        names = [os.path.join(folder, name) for name in ("ours", "base", "theirs")]
+        for name, content in zip(names, (ours, base, theirs), strict=True):
+            with open(name, "wb") as file:
+                file.write(content)
+        return repo.run("-c", "merge.conflictStyle=merge", "merge-file", "--stdout", "--union", *names)

@@ -1,0 +1,105 @@
+"""What differs between trees, the index and commits. Plumbing only, so that no diff setting has a say."""
+
+from collections.abc import Collection, Iterable, Iterator
+
+import msgspec
+
+from agentops import paths
+from agentops.errors import IncompleteHistory
+from agentops.events.verdict import Change
+from agentops.git.repo import EMPTY_TREE, Repo
+
+_RAW = ("-r", "-z", "--raw", "--no-abbrev", "--ignore-submodules=none")
+_MOST_PATHSPECS = 100
+
+Changes = dict[str, Change]
+
+
+class Step(msgspec.Struct, frozen=True):
+    """A change that a commit made to its first parent."""
+
+    commit: str
+    change: Change
+
+
+def between(repo: Repo, start: str | None, end: str | None) -> Changes:
+    """From one commit or tree to another. None is the empty tree."""
+    output = repo.stream("diff-tree", *_RAW, "--no-renames", start or EMPTY_TREE, end or EMPTY_TREE)
+    return {step.change.path: step.change for step in _parse(output)}
+
+
+def staged(repo: Repo, start: str | None) -> Changes:
+    """From a commit to the index, which is the one that GIT_INDEX_FILE names under `git commit -a`."""
+    output = repo.stream(
+        "diff-index", "--cached", "--ita-invisible-in-index", *_RAW, "--no-renames", start or EMPTY_TREE
+    )
+    return {step.change.path: step.change for step in _parse(output)}
+
+
+def steps(repo: Repo, revisions: Iterable[str], only: Collection[str], *options: str) -> Iterator[Step]:
+    """What the commits of a range did to some paths, newest first. Revisions that are not here are ignored."""
+    tolerant = ("--ignore-missing", "--missing=allow-any")
+    lines = [
+        line.split() for line in repo.text("rev-list", "--parents", *tolerant, *options, *revisions, "--").split("\n")
+    ]
+    if any(line[0] in repo.shallow for line in lines if line):
+        raise IncompleteHistory
+    # One parent a line makes diff-tree treat a merge as an ordinary commit.
+    if pairs := "".join(" ".join(line[:2]) + "\n" for line in lines if line):
+        output = repo.run("diff-tree", "--stdin", "--root", *_RAW, "--no-renames", *_limit(only), stdin=pairs.encode())
+        yield from (step for step in _parse(iter(output.split(b"\0")[:-1])) if step.change.path in only)
+
+
+def renames(repo: Repo, commit: str) -> dict[str, str]:
+    """New path to old path, for the files that a commit moved."""
+    found = repo.attempt("diff-tree", "-rz", "-M", "-l7000", "--name-status", "--diff-filter=R", f"{commit}^", commit)
+    fields = [paths.spell(field) for field in found.stdout.split(b"\0")]
+    return dict(zip(fields[2::3], fields[1::3], strict=True))
+
+
+def states(repo: Repo, tree: str | None, only: Collection[str] | None = None) -> dict[str, str]:
+    """The state of every file in a tree, or of those among `only` that exist."""
+    found = {}
+    for entry in repo.stream("ls-tree", "-rz", tree or EMPTY_TREE, *_limit(only or ())):
+        details, _, name = entry.partition(b"\t")
+        path = paths.spell(name)
+        if only is None or path in only:
+            mode, _, object_id = details.decode().split()
+            found[path] = f"{mode} {object_id}"
+    return found
+
+
+def unstaged(repo: Repo) -> set[str]:
+    """Tracked paths whose files differ from the index."""
+    names = repo.stream("diff", "--name-only", "-z", "--no-renames", "--no-relative", "--no-ext-diff")
+    return set(map(paths.spell, names))
+
+
+def patch(repo: Repo, start: str | None, end: str) -> str:
+    """The diff that a judge reads. The change under review cannot hide itself with a `-diff` attribute."""
+    elsewhere = repo.with_env(GIT_WORK_TREE=repo.git_dir, GIT_DIR=repo.git_dir, GIT_INDEX_FILE=f"{repo.git_dir}/none")
+    elsewhere.root = repo.git_dir
+    settings = ("-c", "core.quotePath=false", "-c", "core.attributesFile=/dev/null")
+    output = elsewhere.run(*settings, "diff-tree", "-rp", "-M", "--ignore-submodules=none", start or EMPTY_TREE, end)
+    return output.decode(errors="replace")
+
+
+def blob_of(state: str) -> str:
+    return state.partition(" ")[2]
+
+
+def _limit(only: Collection[str]) -> list[str]:
+    """Git tries every pathspec on every entry, so many paths are cheaper to filter afterwards."""
+    return ["--", *map(paths.native, only)] if len(only) <= _MOST_PATHSPECS else []
+
+
+def _parse(fields: Iterator[bytes]) -> Iterator[Step]:
+    commit = ""
+    for field in fields:
+        if not field.startswith(b":"):
+            commit = field.decode()
+            continue
+        old_mode, new_mode, old_id, new_id, _ = field[1:].decode().split(" ")
+        before = None if old_mode == "000000" else f"{old_mode} {old_id}"
+        after = None if new_mode == "000000" else f"{new_mode} {new_id}"
+        yield Step(commit, Change(paths.spell(next(fields)), before, after))

@@ -1,0 +1,62 @@
+"""Questions about the commit graph."""
+
+from collections.abc import Collection, Iterable, Sequence
+
+from agentops import paths
+from agentops.errors import AgentOpsError
+from agentops.git.repo import Repo
+
+
+def is_ancestor(repo: Repo, older: str, newer: str) -> bool:
+    """False as well when either commit is missing."""
+    return older == newer or repo.attempt("merge-base", "--is-ancestor", older, newer).returncode == 0
+
+
+def merge_bases(repo: Repo, commits: Iterable[str], others: Collection[str]) -> list[str]:
+    """The newest commits that some of `commits` share with some of `others`."""
+    found = (repo.ask("merge-base", "--all", commit, *others) or "" for commit in commits if others)
+    return independent(repo, [base for bases in found for base in bases.split()])
+
+
+def independent(repo: Repo, commits: Sequence[str]) -> list[str]:
+    """Those that are not an ancestor of another, in the order given."""
+    unique = list(dict.fromkeys(commits))
+    kept = repo.text("merge-base", "--independent", *unique).split() if len(unique) > 1 else unique
+    return [commit for commit in unique if commit in kept]
+
+
+def commits(repo: Repo, *arguments: str) -> list[str]:
+    return repo.text("rev-list", *arguments).split()
+
+
+def parents(repo: Repo, commit: str) -> list[str]:
+    return commits(repo, "--parents", "--max-count=1", commit, "--")[1:]
+
+
+def touching(repo: Repo, path: str, *arguments: str) -> list[str]:
+    return commits(repo, *arguments, "--", paths.native(path))
+
+
+def held(repo: Repo, revisions: Iterable[str], path: str, blob: str) -> bool:
+    """Whether the path ever had this content in the history of the revisions."""
+    search = ("--no-show-signature", "--no-follow", "--no-patch", "--root", "--diff-merges=first-parent", "--format=%H")
+    return bool(repo.run("log", "-1", *search, f"--find-object={blob}", *revisions, "--", paths.native(path)))
+
+
+def parse_range(repo: Repo, text: str) -> tuple[str, str]:
+    start, dots, end = text.replace("...", "..").partition("..")
+    if not dots or not start:
+        raise AgentOpsError(f"{text!r} is not a range; write it as A..B")
+    return repo.commit(start), repo.commit(end or "HEAD")
+
+
+def refs(repo: Repo, prefix: str) -> tuple[dict[str, str], str | None]:
+    """The branches under a prefix with their tips, and the one that its HEAD points to."""
+    tips, default = {}, None
+    for line in repo.text("for-each-ref", "--format=%(objectname) %(refname) %(symref)", prefix).splitlines():
+        tip, name, target = line.split(" ")
+        if not target:
+            tips[name.removeprefix(prefix)] = tip
+        elif name == f"{prefix}HEAD":
+            default = target.removeprefix(prefix)
+    return tips, default

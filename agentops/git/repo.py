@@ -1,0 +1,173 @@
+"""A repository, and the one way to run git in it."""
+
+import os
+from collections.abc import Generator, Iterable, Mapping
+from functools import cached_property
+
+from agentops import paths
+from agentops.errors import AgentOpsError, GitError
+from agentops.process import plain
+
+# Output is parsed, so the user's language, pathspec defaults and object replacements must not reach it.
+_FIXED = {
+    "GIT_FLUSH": "0",
+    "GIT_GLOB_PATHSPECS": "0",
+    "GIT_ICASE_PATHSPECS": "0",
+    "GIT_LITERAL_PATHSPECS": "1",
+    "GIT_NOGLOB_PATHSPECS": "0",
+    "GIT_NO_REPLACE_OBJECTS": "1",
+    "GIT_OPTIONAL_LOCKS": "0",
+    "LANGUAGE": "C",
+}
+_LOCATIONS = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_WORK_TREE")
+
+# Git knows this tree without storing it. Repositories with another hash function are refused on opening.
+EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
+
+
+class Repo:
+    """`root` is the top of the work tree, or the git directory of a repository that has none."""
+
+    def __init__(self, root: str, git_dir: str, common_dir: str, *, bare: bool, env: Mapping[str, str]) -> None:
+        self.root = root
+        self.git_dir = git_dir
+        self.common_dir = common_dir
+        self.bare = bare
+        self.env = env
+
+    @classmethod
+    def open(cls, folder: str = ".") -> "Repo":
+        env = {**os.environ, **_FIXED}
+        asked = ["--show-object-format", "--path-format=absolute", "--git-dir", "--git-common-dir", "--show-toplevel"]
+        found = plain.capture(["git", "-C", folder, "rev-parse", *asked], env=env)
+        lines = os.fsdecode(found.stdout).split("\n")[:-1]
+        if len(lines) < 3:
+            raise AgentOpsError(complaint(found))
+        if lines[0] != "sha1":
+            raise AgentOpsError(f"{lines[0]} repositories are not supported: pygit2 cannot read their objects")
+        bare = found.returncode != 0
+        root = lines[1] if bare else lines[3]
+        # Git runs in the root from here on, where a location relative to `folder` would mean something else.
+        env |= {name: os.path.abspath(os.path.join(folder, env[name])) for name in _LOCATIONS if name in env}
+        if not bare and "GIT_DIR" in env:
+            env["GIT_WORK_TREE"] = root
+        return cls(root, lines[1], lines[2], bare=bare, env=env)
+
+    def with_env(self, **extra: str) -> "Repo":
+        return Repo(self.root, self.git_dir, self.common_dir, bare=self.bare, env={**self.env, **extra})
+
+    def attempt(self, *arguments: str, stdin: bytes = b"") -> plain.Finished:
+        return plain.capture(["git", *arguments], cwd=self.root, env=self.env, stdin=stdin)
+
+    def run(self, *arguments: str, stdin: bytes = b"") -> bytes:
+        return _checked(self.attempt(*arguments, stdin=stdin)).stdout
+
+    def text(self, *arguments: str, stdin: bytes = b"") -> str:
+        return os.fsdecode(self.run(*arguments, stdin=stdin)).removesuffix("\n")
+
+    def ask(self, *arguments: str) -> str | None:
+        """The output of a command whose exit code 1 means "no" or "not found"."""
+        finished = self.attempt(*arguments)
+        return None if finished.returncode == 1 else os.fsdecode(_checked(finished).stdout).removesuffix("\n")
+
+    def stream(self, *arguments: str, separator: bytes = b"\0", stdin: bytes = b"") -> Generator[bytes, None, None]:
+        _checked((yield from plain.records(["git", *arguments], separator, cwd=self.root, env=self.env, stdin=stdin)))
+
+    def resolve(self, name: str) -> str | None:
+        return self.ask("rev-parse", "--quiet", "--verify", "--end-of-options", name)
+
+    def commit(self, revision: str) -> str:
+        """The commit that a user named."""
+        if found := self.resolve(f"{revision}^{{commit}}"):
+            return found
+        raise AgentOpsError(f"{revision!r} is not a commit here" + ("; this clone is shallow" if self.shallow else ""))
+
+    def lookup(self, names: Iterable[str]) -> list[str | None]:
+        """Resolve many names with one process."""
+        asked = os.fsencode("".join(f"{name}\n" for name in names))
+        found = self.text("cat-file", "--batch-check=%(objectname)", stdin=asked).split("\n") if asked else []
+        return [None if " " in line else line for line in found]
+
+    def read(self, name: str) -> bytes | None:
+        """The content of a blob, such as `COMMIT:PATH`."""
+        header, _, content = self.run("cat-file", "--batch", "-z", stdin=os.fsencode(name) + b"\0").partition(b"\n")
+        return content[:-1] if header.split(b" ")[1:2] == [b"blob"] else None
+
+    def git_path(self, name: str) -> str:
+        return self.text("rev-parse", "--path-format=absolute", "--git-path", name)
+
+    def config(self, key: str) -> str | None:
+        return self.settings.get(key)
+
+    def enabled(self, key: str) -> bool:
+        return key in self.settings and self.ask("config", "--type=bool", key) == "true"
+
+    def set_config(self, key: str, value: str | None) -> None:
+        if value is None:
+            self.attempt("config", "--local", "--unset-all", key)
+        else:
+            self.run("config", "--local", "--replace-all", key, value)
+        self.__dict__.pop("settings", None)
+
+    @cached_property
+    def settings(self) -> dict[str, str]:
+        """All of git's configuration. Git gives section and variable names in lower case."""
+        entries = (entry.partition("\n") for entry in self.text("config", "--list", "-z").split("\0"))
+        return {key: value for key, _, value in entries}
+
+    @cached_property
+    def shallow(self) -> frozenset[str]:
+        """The commits whose parents were cut off."""
+        try:
+            with open(os.path.join(self.common_dir, "shallow")) as file:
+                return frozenset(file.read().split())
+        except FileNotFoundError:
+            return frozenset()
+
+    def head(self) -> str | None:
+        return self.resolve("HEAD")
+
+    def branch(self) -> str | None:
+        """The branch that is checked out, or that is being rebased."""
+        name = self.ask("symbolic-ref", "--quiet", "HEAD") or ""
+        for folder in ("rebase-merge", "rebase-apply"):
+            if not name and os.path.exists(note := os.path.join(self.git_dir, folder, "head-name")):
+                with open(note, "rb") as file:
+                    name = os.fsdecode(file.read().strip())
+        return paths.from_native(name.removeprefix("refs/heads/")) if name.startswith("refs/heads/") else None
+
+    def merge_heads(self) -> list[str]:
+        # While pre-merge-commit runs, MERGE_HEAD is not written yet and the heads are in the environment.
+        heads = [name.removeprefix("GITHEAD_") for name in self.env if name.startswith("GITHEAD_")]
+        if not heads and os.path.exists(note := os.path.join(self.git_dir, "MERGE_HEAD")):
+            with open(note) as file:
+                heads = file.read().split()
+        return [commit for commit in self.lookup(f"{head}^{{commit}}" for head in heads) if commit]
+
+    def require_work_tree(self) -> None:
+        if self.bare:
+            raise AgentOpsError("this command needs a work tree")
+
+    def relative(self, name: str) -> str:
+        """A path that a user gave, as a path from the root. Globs start at the root, and so may any other path."""
+        from_root = not set("*?").isdisjoint(name) or os.path.lexists(os.path.join(self.root, name))
+        if self.bare or (from_root and not os.path.lexists(name)):
+            name = os.path.join(self.root, name)
+        folder, last = os.path.split(os.path.abspath(name))
+        path = os.path.relpath(os.path.join(os.path.realpath(folder), last), self.root)
+        if path.split("/")[0] == "..":
+            raise AgentOpsError(f"{name} is outside the repository")
+        return paths.from_native(path)
+
+
+def complaint(finished: plain.Finished) -> str:
+    """The line of git's error output that names the cause."""
+    lines = [line.strip() for line in finished.stderr.decode(errors="replace").splitlines() if line.strip()]
+    causes = [line.partition(": ")[2] for line in lines if line.startswith(("fatal: ", "error: "))]
+    return next(iter(causes or lines), f"exit code {finished.returncode}")
+
+
+def _checked(finished: plain.Finished) -> plain.Finished:
+    if finished.returncode:
+        raise GitError(f"git: {complaint(finished)}")
+    return finished

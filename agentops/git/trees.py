@@ -1,0 +1,142 @@
+"""Builds trees and throw-away checkouts without touching the user's index or files."""
+
+import contextlib
+import os
+import shutil
+import tempfile
+from collections.abc import Container, Iterable, Iterator
+
+import msgspec
+
+from agentops import paths
+from agentops.errors import GitError
+from agentops.events.verdict import Change
+from agentops.git.repo import EMPTY_TREE, Repo, complaint
+from agentops.process import bounded, plain
+
+# A private index must not write shared index files, start a file monitor or run the user's index hook.
+_PRIVATE = ("-c", "core.splitIndex=false", "-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null")
+_FULL = (*_PRIVATE, "-c", "core.sparseCheckout=false", "-c", "index.sparse=false")
+
+
+class Snapshot(msgspec.Struct, frozen=True):
+    """What `git add -A` would commit, less the untracked files that were `left_out`."""
+
+    tree: str
+    left_out: list[str]
+
+
+class Merged(msgspec.Struct, frozen=True):
+    tree: str
+    conflicts: list[str]
+
+
+@contextlib.contextmanager
+def _private_index(repo: Repo, *, copy: bool) -> Iterator[Repo]:
+    with tempfile.TemporaryDirectory(prefix="agentops-") as folder:
+        index = os.path.join(folder, "index")
+        if copy:
+            # The copy keeps its time stamp: git compares it with the files' to catch edits within one second.
+            with contextlib.suppress(FileNotFoundError):
+                shutil.copy2(repo.env.get("GIT_INDEX_FILE") or os.path.join(repo.git_dir, "index"), index)
+        yield repo.with_env(GIT_INDEX_FILE=index)
+
+
+@contextlib.contextmanager
+def everything_staged(repo: Repo, include: Container[str]) -> Iterator[tuple[Repo, list[str]]]:
+    """The repository as `git add -A` would leave it, and the untracked files that `include` kept out."""
+    with _private_index(repo, copy=True) as private:
+        private.run(*_PRIVATE, "add", "--update")
+        # A nested repository is listed with a slash.
+        untracked = [paths.spell(name.rstrip(b"/")) for name in private.stream("ls-files", "-zo", "--exclude-standard")]
+        if names := b"".join(paths.raw(path) + b"\0" for path in untracked if path in include):
+            private.run(*_PRIVATE, "update-index", "--add", "--replace", "-z", "--stdin", stdin=names)
+        yield private, [path for path in untracked if path not in include]
+
+
+def snapshot(repo: Repo, include: Container[str]) -> Snapshot:
+    with everything_staged(repo, include) as (private, left_out):
+        return Snapshot(private.text(*_PRIVATE, "write-tree"), left_out)
+
+
+def index_tree(repo: Repo) -> str:
+    with _private_index(repo, copy=True) as private:
+        return private.text(*_PRIVATE, "write-tree")
+
+
+def apply(repo: Repo, tree: str | None, changes: Iterable[Change]) -> str:
+    """A tree with some paths put into their `after` states."""
+    absent = "0 " + "0" * len(EMPTY_TREE)
+    entries = b"".join(f"{c.after or absent}\t".encode() + paths.raw(c.path) + b"\0" for c in changes)
+    with _private_index(repo, copy=False) as private:
+        private.run(*_FULL, "read-tree", tree or EMPTY_TREE)
+        private.run(*_FULL, "update-index", "--replace", "-z", "--index-info", stdin=entries)
+        return private.text(*_FULL, "write-tree", "--missing-ok")
+
+
+def with_attribute(repo: Repo, tree: str, among: Iterable[str], name: str, value: str) -> set[str]:
+    """The paths to which the tree's own .gitattributes files give this attribute."""
+    with _private_index(repo, copy=False) as private:
+        private.run(*_FULL, "read-tree", tree)
+        asked = ("-c", "core.attributesFile=/dev/null", "check-attr", "--cached", "-z", "--stdin", name)
+        fields = private.run(*asked, stdin=b"".join(paths.raw(path) + b"\0" for path in among)).split(b"\0")
+    return {
+        paths.spell(path) for path, found in zip(fields[::3], fields[2::3], strict=False) if found == value.encode()
+    }
+
+
+def merge(repo: Repo, ours: str, theirs: str) -> Merged:
+    """The merge as git would make it with default settings. Conflicted files hold markers."""
+    defaults = ("-c", "merge.renames=true", "-c", "merge.directoryRenames=conflict", "-c", "merge.renormalize=false")
+    options = ("--write-tree", "-z", "--name-only", "--no-messages", "--allow-unrelated-histories")
+    finished = repo.attempt(*defaults, "merge-tree", *options, ours, theirs)
+    if finished.returncode > 1 or not finished.stdout:
+        raise GitError(f"git: {complaint(finished)}")
+    tree, *conflicts = (paths.spell(field) for field in finished.stdout.split(b"\0") if field)
+    return Merged(tree, conflicts or ["."] * finished.returncode)
+
+
+@contextlib.contextmanager
+def scratch_objects(repo: Repo) -> Iterator[Repo]:
+    """The same repository, with new objects going to a temporary folder. This works where .git is read-only."""
+    with tempfile.TemporaryDirectory(prefix="agentops-") as folder:
+        os.mkdir(os.path.join(folder, "info"))
+        with open(os.path.join(folder, "info", "alternates"), "wb") as file:
+            file.write(os.fsencode(repo.git_path("objects")) + b"\n")
+        yield repo.with_env(GIT_OBJECT_DIRECTORY=folder)
+
+
+class Checkout:
+    """A repository of its own that borrows the objects, so that a crash leaves nothing behind in the real one."""
+
+    def __init__(self, repo: Repo, folder: str, head: str | None) -> None:
+        self.folder = folder
+        own = os.path.join(folder, ".git")
+        plain.capture(["git", "init", "--quiet", "--template=", folder], env=bounded.clean_environment())
+        with open(os.path.join(own, "objects", "info", "alternates"), "wb") as file:
+            file.write(os.fsencode(repo.git_path("objects")) + b"\n")
+        if repo.shallow:
+            shutil.copy(os.path.join(repo.common_dir, "shallow"), own)
+        if head:
+            plain.capture(
+                ["git", "update-ref", "--no-deref", "HEAD", head], cwd=folder, env=bounded.clean_environment()
+            )
+        # Files are written through the real repository, which knows the filters (LFS) and where their data is.
+        self._writer = repo.with_env(GIT_DIR=repo.git_dir, GIT_WORK_TREE=folder, GIT_INDEX_FILE=f"{own}/index")
+        self._writer.root = folder
+
+    def switch(self, tree: str) -> None:
+        self._writer.run(*_FULL, "read-tree", "-u", "--reset", "--no-recurse-submodules", tree)
+
+    def tree(self) -> str:
+        """The tracked files as they are now."""
+        return snapshot(self._writer, ()).tree
+
+
+@contextlib.contextmanager
+def checkout(repo: Repo, tree: str, head: str | None) -> Iterator[Checkout]:
+    with tempfile.TemporaryDirectory(prefix="agentops-", ignore_cleanup_errors=True) as parent:
+        # Build tools take the project's name from its folder.
+        made = Checkout(repo, os.path.join(os.path.realpath(parent), os.path.basename(repo.root)), head)
+        made.switch(tree)
+        yield made

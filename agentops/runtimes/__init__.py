@@ -1,0 +1,1 @@
+"""The agent programs that AgentOps runs inside of."""

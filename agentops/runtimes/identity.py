@@ -1,0 +1,46 @@
+"""Who is calling."""
+
+from collections.abc import Mapping
+
+from agentops.errors import AgentOpsError
+from agentops.events.base import Actor
+from agentops.git import commits
+from agentops.git.repo import Repo
+from agentops.scrub import one_line
+
+# Codex comes first: started from Claude Code, it inherits Claude's variables.
+_CONTEXT_VARIABLES = (
+    ("codex", "CODEX_THREAD_ID"),
+    ("claude", "CLAUDE_CODE_SESSION_ID"),
+    ("gemini", "GEMINI_SESSION_ID"),
+)
+_PRESENCE_VARIABLES = (
+    ("claude", "CLAUDECODE"),
+    ("gemini", "GEMINI_CLI"),
+    ("opencode", "OPENCODE"),
+    ("cursor", "CURSOR_AGENT"),
+)
+
+
+def runtime_in(env: Mapping[str, str]) -> str | None:
+    return next(
+        (runtime for runtime, variable in (*_CONTEXT_VARIABLES, *_PRESENCE_VARIABLES) if env.get(variable)), None
+    )
+
+
+def current_actor(repo: Repo) -> Actor:
+    person, runtime = commits.identity(repo), runtime_in(repo.env)
+    if declared := one_line(repo.env.get("AGENTOPS_CONTEXT", ""), 200):
+        return Actor(person.name, person.email, declared, runtime or "declared")
+    if runtime is None:
+        return Actor(person.name, person.email, person.email.lower())
+    # A runtime that tells no session id gets one context for each person.
+    session = next(filter(None, (repo.env.get(variable) for _, variable in _CONTEXT_VARIABLES)), person.email.lower())
+    return Actor(person.name, person.email, one_line(f"{runtime}:{session}", 200), runtime)
+
+
+def current_person(repo: Repo, action: str) -> Actor:
+    actor = current_actor(repo)
+    if actor.agent:
+        raise AgentOpsError(f"only a person can {action}, and this is the agent context {actor.context}; ask your user")
+    return actor
