@@ -1,0 +1,157 @@
+"""Carried coverage: a judged edit still counts on newer content, when it is exactly the clean merge of the two."""
+
+import functools
+from collections.abc import Iterator
+
+from agentops.events.verdict import Change
+from agentops.gate.chain import Chains, State
+from agentops.gate.rebuild import Rebuilder
+from agentops.git import changes, trees
+from agentops.state.rulings import Edge
+
+# These bound the work for a path, however many verdicts and commits it has had.
+RECENT_RULINGS = 200
+RENAME_WINDOW = 1000
+_EARLIER_STATES = 6
+_DELETIONS = 50
+
+
+class Carrier:
+    """Searches from one start, for the paths in `wanted` that no chain covers."""
+
+    def __init__(
+        self, chains: Chains, rebuilder: Rebuilder, start: str | None, tips: list[str], wanted: changes.Changes
+    ):
+        self._chains = chains
+        self._rulings = chains.rulings
+        self._repo = chains.rulings.repo
+        self._rebuilder = rebuilder
+        self._start = start
+        self._tips = tips
+        self._wanted = wanted
+        self._added_by: dict[str, set[str]] = {}
+        self._renamed_by: dict[str, dict[str, str]] = {}
+
+    def find(self, change: Change) -> list[Edge] | None:
+        return self._at_once(change) or self._step_by_step(change) or self._moved(change)
+
+    def _at_once(self, change: Change) -> list[Edge] | None:
+        if not (change.before and change.after):
+            return None
+        for union in (False, True):
+            if union and not self._merges_by_union(change.path):
+                return None
+            for path in self._names(change.path):
+                for was in self._judged_from(path):
+                    if edges := self._carry(path, was, change, union=union):
+                        return edges
+        return None
+
+    def _carry(self, path: str, was: str, change: Change, *, union: bool) -> list[Edge] | None:
+        if (path, was) == (change.path, change.before):
+            return None
+        judged = self._rebuilder.judged_state(path, was, change, union=union)
+        if judged in (None, was):
+            return None
+        edges = self._chains.find(Change(path, was, judged))
+        if not edges or not self._rebuilder.is_published(path, was):
+            return None
+        # The edit may have landed in a carried form too, and been undone since.
+        ruling, _ = self._chains.standing.weigh(edges[-1].ruling)
+        for past in self._chains.past.since(ruling, change.path) if ruling else ():
+            if past.after == change.after or self._rebuilder.judged_state(path, was, past, union=union) == judged:
+                return None
+        return edges
+
+    def _step_by_step(self, change: Change) -> list[Edge] | None:
+        """Edits that were judged apart and then stacked: each state in between is in the commits."""
+        between = [state for state in self._states.get(change.path, ()) if state not in (change.before, change.after)]
+        reached: dict[State, list[Edge]] = {change.before: []}
+        for state in [*dict.fromkeys(between), change.after] if between else ():
+            for earlier in dict.fromkeys([*list(reached)[: -_EARLIER_STATES - 1 : -1], change.before]):
+                step = Change(change.path, earlier, state)
+                if edges := self._chains.find(step) or self._at_once(step) or self._moved(step):
+                    reached[state] = reached[earlier] + edges
+                    break
+        return reached.get(change.after)
+
+    def _moved(self, change: Change) -> list[Edge] | None:
+        """The verdict moved a file that upstream has edited, so git took the edit along."""
+        if change.before and change.after:
+            return None
+        pairs = (
+            [(gone, change) for gone in self._deleted]
+            if change.after
+            else [(change, new) for new in self._added(change)]
+        )
+        for gone, new in pairs:
+            for edge in self._deletions(gone.path):
+                was = edge.change.before
+                moved = Change(gone.path, gone.before, new.after)
+                if not was or was == gone.before or new.path not in self._additions(edge.ruling):
+                    continue
+                if not self._chains.objection(edge) and (edges := self._carry_move(was, moved, new.path)):
+                    return [edge, *edges]
+        return None
+
+    def _carry_move(self, was: str, moved: Change, new_path: str) -> list[Edge] | None:
+        judged = self._rebuilder.judged_state(moved.path, was, moved)
+        edges = self._chains.find(Change(new_path, None, judged)) if judged else None
+        return edges if edges and self._rebuilder.is_published(moved.path, was) else None
+
+    @functools.cached_property
+    def _deleted(self) -> list[Change]:
+        return [c for c in self._wanted.values() if c.after is None and self._deletions(c.path)][:_DELETIONS]
+
+    def _added(self, gone: Change) -> list[Change]:
+        added = {path for edge in self._deletions(gone.path) for path in self._additions(edge.ruling)}
+        return [change for path, change in self._wanted.items() if change.before is None and path in added]
+
+    def _deletions(self, path: str) -> list[Edge]:
+        return self._rulings.arriving(path, None, limit=_EARLIER_STATES)
+
+    def _additions(self, ruling: str) -> set[str]:
+        if ruling not in self._added_by:
+            self._added_by[ruling] = {change.path for change in self._rulings.changes(ruling) if change.before is None}
+        return self._added_by[ruling]
+
+    def _judged_from(self, path: str) -> list[str]:
+        befores = (edge.change.before for edge in self._rulings.recent(path, RECENT_RULINGS))
+        return list(dict.fromkeys(filter(None, befores)))
+
+    def _names(self, path: str) -> Iterator[str]:
+        """The path, then the names that it had before upstream moved it."""
+        yield path
+        commit = self._created.get(path)
+        while commit and (older := self._renames(commit).get(path)):
+            yield (path := older)
+            commit = self._creations(f"{commit}^", [path]).get(path)
+
+    @functools.cached_property
+    def _created(self) -> dict[str, str]:
+        return self._creations(self._start, list(self._wanted)) if self._start else {}
+
+    def _creations(self, newest: str, wanted: list[str]) -> dict[str, str]:
+        window = ("--first-parent", f"--max-count={RENAME_WINDOW}", "--min-parents=1")
+        found = [step for step in changes.steps(self._repo, [newest], set(wanted), *window) if not step.change.before]
+        return {step.change.path: step.commit for step in reversed(found)}
+
+    def _renames(self, commit: str) -> dict[str, str]:
+        if commit not in self._renamed_by:
+            self._renamed_by[commit] = changes.renames(self._repo, commit)
+        return self._renamed_by[commit]
+
+    def _merges_by_union(self, path: str) -> bool:
+        return bool(self._judged_from(path)) and path in self._union_paths
+
+    @functools.cached_property
+    def _union_paths(self) -> set[str]:
+        return trees.with_attribute(self._repo, self._start, self._wanted, "merge", "union") if self._start else set()
+
+    @functools.cached_property
+    def _states(self) -> dict[str, list[State]]:
+        states: dict[str, list[State]] = {}
+        revisions = [*self._tips, *([f"^{self._start}"] if self._start else [])]
+        for step in changes.steps(self._repo, revisions, self._wanted, "--topo-order", "--reverse"):
+            states.setdefault(step.change.path, []).append(step.change.after)
+        return states

@@ -1,0 +1,65 @@
+"""Exact and chained coverage: a way from one state of a path to another, along rulings that count."""
+
+from collections.abc import Callable
+
+from agentops.events.verdict import Change
+from agentops.gate.spent import Past
+from agentops.gate.standing import Standing
+from agentops.gate.whole import Whole
+from agentops.state.rulings import Edge, Ruling
+
+State = str | None
+
+
+class Chains:
+    """Searches from one start."""
+
+    def __init__(self, standing: Standing, past: Past, whole: Whole | None) -> None:
+        self.standing = standing
+        self.rulings = standing.rulings
+        self.past = past
+        self._whole = whole
+
+    def find(self, change: Change, objection: Callable[[Edge], str | None] | None = None) -> list[Edge] | None:
+        """The shortest chain. Another `objection` than the usual one can be given, to learn what is in the way."""
+        if not self.rulings.arriving(change.path, change.after, limit=1):
+            return None
+        came_by: dict[State, Edge | None] = {change.before: None}
+        waiting = [change.before]
+        for state in waiting:
+            # The edge that finishes goes first, so that the usual case weighs one verdict.
+            for edge in sorted(self.rulings.leaving(change.path, state), key=lambda e: e.change.after != change.after):
+                if edge.change.after in came_by or (objection or self.objection)(edge):
+                    continue
+                came_by[edge.change.after] = edge
+                if edge.change.after == change.after:
+                    return _walk_back(came_by, edge)
+                waiting.append(edge.change.after)
+        return None
+
+    def objection(self, edge: Edge) -> str | None:
+        """Why an edge cannot be used from this start, if it cannot."""
+        for ruling_id in (edge.ruling, *edge.through):
+            ruling, objection = self.standing.weigh(ruling_id)
+            if objection or ruling is None:
+                return objection
+            if any(past.after == edge.change.after for past in self.past.since(ruling, edge.change.path)):
+                return spent(ruling)
+            if self._whole and (missing := self._whole.left_out(ruling)):
+                return f"{ruling.name} also changes {missing}, which is left out"
+        return None
+
+
+def spent(ruling: Ruling) -> str:
+    return f"{ruling.name} is spent: this change was made once and then undone"
+
+
+def rulings_of(edges: list[Edge]) -> list[str]:
+    return list(dict.fromkeys(ruling for edge in edges for ruling in edge.through or [edge.ruling]))
+
+
+def _walk_back(came_by: dict[State, Edge | None], last: Edge) -> list[Edge]:
+    edges = [last]
+    while earlier := came_by[edges[-1].change.before]:
+        edges.append(earlier)
+    return edges[::-1]

@@ -1,0 +1,157 @@
+"""The one function that answers for every entry point."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+
+import msgspec
+
+from agentops import paths, policy
+from agentops.errors import AgentOpsError
+from agentops.gate import reasons
+from agentops.gate.chain import Chains, rulings_of
+from agentops.gate.question import INDEX, Answer, Covered, Question, Start, Uncovered
+from agentops.gate.spent import Past
+from agentops.gate.standing import Standing
+from agentops.gate.whole import Whole
+from agentops.git import changes, history
+from agentops.git.repo import Repo
+from agentops.policy import POLICY_FILE
+from agentops.state.rulings import Rulings
+
+SETUP_FILES = paths.Patterns(
+    (
+        *(
+            POLICY_FILE,
+            ".pre-commit-config.yaml",
+            "prek.toml",
+            "lefthook.yml",
+            ".lefthook.yml",
+            ".husky",
+            ".beads/hooks",
+        ),
+        *(
+            "**/pre-commit",
+            "**/pre-merge-commit",
+            "**/pre-push",
+            "**/*.before-agentops",
+            ".github/workflows/agentops.yml",
+        ),
+        *(
+            ".claude",
+            ".codex",
+            ".cursor",
+            ".gemini",
+            ".opencode",
+            ".agents/skills",
+            ".mcp.json",
+            "AGENTS.md",
+            "CLAUDE.md",
+        ),
+    )
+)
+
+
+class _Origin(msgspec.Struct):
+    """A start's net changes to the end, and which paths it can vouch for."""
+
+    commit: str | None
+    net: changes.Changes
+    vouches: Callable[[str], bool]
+
+
+def answer(rulings: Rulings, question: Question, action: str, *, thorough: bool = True) -> Answer:
+    """Without `thorough` only chains are tried and no reasons are given: enough to see that all is well."""
+    with contextlib.ExitStack() as cleanup:
+        origins = list(_origins(rulings.repo, question, cleanup))
+        differing = {path for origin in origins for path in origin.net if not question.only or path in question.only}
+        changed = sorted(path for path in differing if all(path in o.net for o in origins if o.vouches(path)))
+        gated = [p for p in changed if question.policy.gates(p) and not (question.setup_is_free and p in SETUP_FILES)]
+        covered, uncovered = _cover(Standing(rulings, question.policy), question, origins, gated, thorough, cleanup)
+    if POLICY_FILE in changed:
+        try:
+            policy.in_tree(rulings.repo, question.end)
+        except AgentOpsError as error:
+            uncovered[POLICY_FILE] = f"the policy would be unusable: {error}"
+    found = [covered[path] for path in gated if path not in uncovered]
+    missing = [Uncovered(path, uncovered[path]) for path in sorted(uncovered)]
+    return Answer(action, not missing, len(found) + len(missing), missing, found)
+
+
+def _cover(
+    standing: Standing,
+    question: Question,
+    origins: list[_Origin],
+    gated: list[str],
+    thorough: bool,
+    cleanup: contextlib.ExitStack,
+) -> tuple[dict[str, Covered], dict[str, str]]:
+    repo = standing.rulings.repo
+    whole = None
+    if question.whole_in is not None:
+        known = {path: change.after for path, change in origins[0].net.items()}
+        whole = Whole(standing, question.whole_in, known if question.whole_in == question.end else {})
+    searches = [(o, Chains(standing, Past(repo, o.commit, question.tips, set(gated)), whole)) for o in origins]
+    covered: dict[str, Covered] = {}
+    refused: dict[str, str] = {}
+
+    def open_changes(origin: _Origin) -> changes.Changes:
+        return {path: origin.net[path] for path in gated if path not in covered and origin.vouches(path)}
+
+    def accept(origin: _Origin, found: Covered) -> None:
+        if found.rule != "exact" and (fail := reasons.overruled(standing, found, origin.net)):
+            refused[found.change.path] = fail
+        else:
+            covered[found.change.path] = found
+
+    for origin, chains in searches:
+        for change in open_changes(origin).values():
+            if edges := chains.find(change):
+                rule = "carried" if any(edge.through for edge in edges) else "chained" if edges[1:] else "exact"
+                accept(origin, Covered(change, rule, rulings_of(edges)))
+    if len(covered) == len(gated) or not thorough:
+        return covered, {path: "" for path in gated if path not in covered}
+
+    from agentops.gate.carry import Carrier
+    from agentops.gate.rebuild import Rebuilder
+
+    rebuilder = cleanup.enter_context(contextlib.closing(Rebuilder(repo, [*question.tips, *question.trunks])))
+    for origin, chains in searches:
+        wanted = open_changes(origin)
+        carrier = Carrier(chains, rebuilder, origin.commit, question.tips, wanted)
+        for change in wanted.values():
+            if edges := carrier.find(change):
+                accept(origin, Covered(change, "carried", rulings_of(edges)))
+    for origin, chains in searches:
+        for path, change in open_changes(origin).items():
+            if path not in refused:
+                refused[path] = reasons.why_uncovered(chains, change)
+    return covered, {path: refused.get(path, "never judged") for path in gated if path not in covered}
+
+
+def _origins(repo: Repo, question: Question, cleanup: contextlib.ExitStack) -> Iterator[_Origin]:
+    def net(source: Repo, start: str | None) -> changes.Changes:
+        return changes.staged(source, start) if question.end == INDEX else changes.between(source, start, question.end)
+
+    trunks = [start.commit for start in question.starts if start.trunk and start.commit]
+    for start in question.starts:
+        yield _Origin(start.commit, net(repo, start.commit), _vouching(repo, start, trunks))
+    # Where two starts changed one file, git's own merge of them is trusted as they are.
+    commits = [start.commit for start in question.starts if start.commit and not start.setup_only]
+    if len(commits) > 1 and len(heads := history.independent(repo, commits)) == 2:
+        from agentops.git import trees
+
+        scratch = cleanup.enter_context(trees.scratch_objects(repo))
+        merged = trees.merge(scratch, *heads)
+        differing, conflicts = net(scratch, merged.tree), set(merged.conflicts)
+        yield _Origin(None, {}, lambda path: path not in conflicts and path not in differing)
+
+
+def _vouching(repo: Repo, start: Start, trunks: list[str]) -> Callable[[str], bool]:
+    if start.setup_only:
+        return SETUP_FILES.__contains__
+    outdated: set[str] = set()
+    for trunk in trunks if not start.trunk else ():
+        shared = history.merge_bases(repo, [start.commit], [trunk]) if start.commit else []
+        if shared != [trunk]:
+            outdated.update(changes.between(repo, next(iter(shared), None), trunk))
+    return lambda path: path not in outdated

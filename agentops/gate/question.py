@@ -1,0 +1,72 @@
+"""What the gate is asked, and what it answers."""
+
+import msgspec
+
+from agentops.events.verdict import Change
+from agentops.paths import Patterns
+from agentops.policy import Policy
+
+INDEX = ""
+
+
+class Start(msgspec.Struct, frozen=True):
+    """Content that needs no verdict. None is the empty tree.
+
+    Another start cannot vouch for dropping what a `trunk` start changed. The commit that adds the policy
+    is a start for the `setup_only`.
+    """
+
+    commit: str | None
+    trunk: bool = False
+    setup_only: bool = False
+
+
+class Question(msgspec.Struct, frozen=True):
+    """`end` is a tree, a commit or INDEX, and `tips` are the commits that lead to it.
+
+    `trunks` are the other commits whose history every clone has. Verdicts must be whole in `whole_in`, if given.
+    With `only`, other paths are not asked about.
+    """
+
+    starts: list[Start]
+    end: str
+    tips: list[str]
+    policy: Policy
+    trunks: list[str] = []
+    whole_in: str | None = None
+    setup_is_free: bool = False
+    only: Patterns | None = None
+
+
+class Covered(msgspec.Struct, frozen=True):
+    """`rule` is exact, chained or carried, and `by` holds the ids of the verdicts and waivers."""
+
+    change: Change
+    rule: str
+    by: list[str]
+
+
+class Uncovered(msgspec.Struct, frozen=True, omit_defaults=True):
+    path: str
+    reason: str
+    ref: str | None = None
+
+
+class Answer(msgspec.Struct):
+    """`changed` counts the paths that need a verdict. With `commit = "warn"`, uncovered ones are `allowed`."""
+
+    action: str
+    allowed: bool
+    changed: int
+    uncovered: list[Uncovered]
+    covered: list[Covered] = []
+    next: str | None = None
+    warnings: list[str] = []
+
+
+def allow(action: str) -> Answer:
+    return Answer(action, True, 0, [])
+
+
+def block(action: str, path: str, reason: str, next_step: str) -> Answer:
+    return Answer(action, False, 1, [Uncovered(path, reason)], next=next_step)
