@@ -1,0 +1,69 @@
+"""Freezes, finds and closes intents."""
+
+from agentops import paths
+from agentops.errors import AgentOpsError
+from agentops.events.base import Actor, Event, short
+from agentops.events.intent import Closure, Criterion, Intent
+from agentops.git.repo import Repo
+from agentops.ledger.append import append
+from agentops.scrub import scrub
+from agentops.state.catalog import Catalog, Filter
+from agentops.validation.intent_file import Draft
+
+MAX_CRITERIA = 200
+
+
+def freeze(repo: Repo, actor: Actor, draft: Draft, revises: Event[Intent] | None = None) -> Event[Intent]:
+    """A revision keeps whatever of the old intent the draft leaves out."""
+    old = revises.body if revises else Intent("", [], [])
+    criteria = [Criterion(f"c{n}", text.strip(), check) for n, (text, check) in enumerate(draft.criteria, 1)]
+    intent = Intent(
+        title=draft.title.strip() or old.title,
+        scope=list(dict.fromkeys(draft.scope)) or old.scope,
+        criteria=criteria or old.criteria,
+        non_goals=draft.non_goals or old.non_goals,
+        notes=draft.notes or old.notes,
+        branch=repo.branch(),
+        revises=revises.id if revises else None,
+    )
+    _require_sound(intent)
+    return append(repo, actor, intent.title, intent)
+
+
+def resolve(catalog: Catalog, actor: Actor, prefix: str | None) -> Event[Intent]:
+    """The intent that was named, or else the one last made on this branch."""
+    if prefix is not None:
+        return catalog.get(prefix, Intent)
+    if current := catalog.current_intent(catalog.repo.branch(), actor.email):
+        return catalog.get(current.id, Intent)
+    other = catalog.latest(Filter([Intent.type], open_only=True))
+    named = f", or name one, such as {short(other.id)} ({other.subject})" if other else ""
+    raise AgentOpsError(
+        f"no open intent on this branch; run: ao validate -m TITLE --check COMMAND, or ao intent new{named}"
+    )
+
+
+def close(catalog: Catalog, actor: Actor, intent: Event[Intent], reason: str) -> Event[Closure]:
+    if earlier := catalog.latest(Filter([Closure.type], intent=intent.id)):
+        return catalog.get(earlier.id, Closure)
+    return append(catalog.repo, actor, intent.subject, Closure(intent.id, reason))
+
+
+def _require_sound(intent: Intent) -> None:
+    if not intent.title:
+        raise AgentOpsError("an intent needs a title")
+    if not intent.scope:
+        raise AgentOpsError("the scope is empty: give --scope GLOB for the paths that may change")
+    for pattern in intent.scope:
+        if problem := paths.pattern_problem(pattern):
+            raise AgentOpsError(f"bad scope: {problem}")
+    if not intent.criteria:
+        raise AgentOpsError("an intent needs a criterion: give --check COMMAND or --criterion TEXT")
+    if len(intent.criteria) > MAX_CRITERIA:
+        raise AgentOpsError(f"{len(intent.criteria):,} criteria are over the limit of {MAX_CRITERIA}")
+    for criterion in intent.criteria:
+        if not criterion.label.strip():
+            raise AgentOpsError(f"criterion {criterion.id} is empty")
+        # Scrubbing would store another command than the one that was meant.
+        if criterion.check and scrub(criterion.check) != criterion.check:
+            raise AgentOpsError(f"check {criterion.id} seems to hold a secret; pass it in an environment variable")
