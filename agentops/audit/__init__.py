@@ -1,0 +1,1 @@
+"""Looking back: who asked for a change, who judged it and what came of it."""

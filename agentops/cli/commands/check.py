@@ -1,0 +1,30 @@
+import click
+
+from agentops.cli.options import complete_id, json_option
+from agentops.events.intent import Intent
+from agentops.git.repo import Repo
+from agentops.render import events, output
+from agentops.render.progress import Reporter
+from agentops.runtimes.identity import current_actor
+from agentops.state.catalog import Catalog
+from agentops.validation import in_place, intents
+
+
+@click.command("check")
+@click.argument("prefix", metavar="[INTENT]", required=False, shell_complete=complete_id(Intent.type))
+@json_option
+def command(prefix: str | None, as_json: bool) -> int:
+    """Run an intent's checks in place, with no verdict.
+
+    The results are remembered. Run it when the tests are written and the code is not, and `ao validate` needs
+    no second checkout to see them red.
+    """
+    repo = Repo.open()
+    intent = intents.resolve(Catalog(repo), current_actor(repo), prefix)
+    runs = in_place.run_checks(repo, intent.body, Reporter(), with_required=True)
+    outcomes = {run.outcome for run in runs}
+    lines = [line for run in runs for line in events.check(run)] or ["the intent has no checks"]
+    output.emit(
+        {"intent": intent.id, "passed": outcomes <= {"passed"}, "checks": runs}, lambda _: lines, as_json=as_json
+    )
+    return 1 if "failed" in outcomes else 0 if outcomes <= {"passed"} else 3

@@ -1,0 +1,20 @@
+import click
+
+from agentops.cli.options import json_option
+from agentops.render import output
+from agentops.session.demo import Step, demo
+
+
+@click.command("demo")
+@json_option
+def command(as_json: bool) -> None:
+    """Run the whole loop in a throw-away repository."""
+    if as_json:
+        output.emit({"steps": list(demo())}, lambda _: [], as_json=True)
+        return
+    for step in demo():
+        output.emit(step, _words, as_json=False)
+
+
+def _words(step: Step) -> list[str]:
+    return [f"# {step.says}", f"$ {step.command}", *step.output.splitlines(), ""]

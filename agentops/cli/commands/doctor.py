@@ -1,0 +1,26 @@
+from collections.abc import Iterator
+
+import click
+
+from agentops.cli.options import json_option
+from agentops.git.repo import Repo
+from agentops.render import output
+from agentops.session.doctor import Diagnosis, diagnose
+
+
+@click.command("doctor")
+@json_option
+def command(as_json: bool) -> int:
+    """Check the hooks, policy, ledger, remote and judges."""
+    diagnosis = diagnose(Repo.open())
+    output.emit(diagnosis, _words, as_json=as_json)
+    return 0 if diagnosis.ok else 1
+
+
+def _words(diagnosis: Diagnosis) -> Iterator[str]:
+    for area in diagnosis.checked:
+        problems = [each for each in diagnosis.problems if each.area == area]
+        for each in problems:
+            yield from (f"{area:<9} {each.problem}", f"{'':<9} fix: {each.fix}")
+        if not problems:
+            yield f"{area:<9} ok"

@@ -1,0 +1,114 @@
+from collections.abc import Iterator
+
+import click
+
+from agentops import documents, paths, policy
+from agentops.cli.options import complete_id, json_option
+from agentops.events.base import short
+from agentops.events.intent import Intent
+from agentops.events.verdict import CheckRun, Verdict
+from agentops.git.repo import Repo
+from agentops.render import events, output
+from agentops.render.progress import Reporter
+from agentops.runtimes.identity import current_actor
+from agentops.state.catalog import Catalog, Filter
+from agentops.validation import in_place, intent_file, intents
+
+intent_argument = click.argument("prefix", metavar="[INTENT]", required=False, shell_complete=complete_id(Intent.type))
+
+
+@click.group("intent")
+def command() -> None:
+    """Freeze what is wanted and where it may be written."""
+
+
+@command.command()
+@click.argument("title", required=False)
+@click.argument("more_scope", nargs=-1, metavar="")
+@click.option("--scope", multiple=True, metavar="GLOB...", help="Paths that may change, from the repository root.")
+@click.option("--check", multiple=True, metavar="COMMAND", help="A shell command that must pass. Repeatable.")
+@click.option("--criterion", multiple=True, metavar="TEXT", help="Something that a judge must confirm. Repeatable.")
+@click.option("--non-goal", multiple=True, metavar="TEXT", help="Something that is not wanted. Repeatable.")
+@click.option("--file", metavar="FILE", help="Read the intent from Markdown; - is standard input.")
+@click.option("--revises", metavar="INTENT", help="Replace an intent, keeping what is not given again.")
+@click.option("--no-run", is_flag=True, help="Do not run the checks now to see them red.")
+@json_option
+def new(
+    title: str | None,
+    more_scope: tuple[str, ...],
+    scope: tuple[str, ...],
+    check: tuple[str, ...],
+    criterion: tuple[str, ...],
+    non_goal: tuple[str, ...],
+    file: str | None,
+    revises: str | None,
+    no_run: bool,
+    as_json: bool,
+) -> None:
+    """Make an intent, and run its checks to see them red.
+
+    \b
+    ao intent new 'Add retry backoff' --scope src tests --check 'pytest tests/test_retry.py'
+    ao intent new --file plan.md
+    """
+    if more_scope and not scope:
+        raise click.UsageError("Put the title in quotes, and the paths after --scope.")
+    repo = Repo.open()
+    repo.require_work_tree()
+    policy.in_work_tree(repo)
+    draft = intent_file.parse(documents.read_text(file), file) if file else intent_file.Draft()
+    draft.title = title or draft.title
+    draft.scope += map(paths.from_native, (*scope, *more_scope))
+    draft.criteria += [*((text, None) for text in criterion), *(("", each) for each in check)]
+    draft.non_goals += non_goal
+    intent = intents.freeze(repo, current_actor(repo), draft, Catalog(repo).get(revises, Intent) if revises else None)
+    runs = [] if no_run else in_place.run_checks(repo, intent.body, Reporter(), with_required=False)
+    output.emit(
+        events.flat(intent) | {"checks": runs}, lambda _: _made(intent.id, intent.subject, runs), as_json=as_json
+    )
+
+
+@command.command("list")
+@click.option("--all", "everything", is_flag=True, help="Closed and revised ones too.")
+@click.option("-n", "--limit", type=click.IntRange(0), help="At most this many.")
+@json_option
+def list_(everything: bool, limit: int | None, as_json: bool) -> None:
+    """List open intents, newest first, each with its last result."""
+    catalog = Catalog(Repo.open())
+    for each in catalog.select(Filter([Intent.type], open_only=not everything), limit):
+        verdict = catalog.latest(Filter([Verdict.type], each.id))
+        row = {"id": each.id, "title": each.subject, "time": each.time, "result": verdict and verdict.result}
+        text = f"{short(each.id)}  {each.time[:10]}  {row['result'] or 'not judged':<10}  {each.subject}"
+        output.emit(row, lambda _: [text], as_json=as_json)  # noqa: B023
+
+
+@command.command()
+@intent_argument
+@json_option
+def show(prefix: str | None, as_json: bool) -> None:
+    """Show an intent and what has happened to it."""
+    catalog = Catalog(repo := Repo.open())
+    intent = catalog.get(prefix, Intent) if prefix else intents.resolve(catalog, current_actor(repo), None)
+    since = [each for each in catalog.select(Filter(intent=intent.id), 50) if each.id != intent.id]
+    lines = [*events.full(intent), *([""] if since else []), *map(events.line, since)]
+    output.emit(events.flat(intent) | {"events": since}, lambda _: lines, as_json=as_json)
+
+
+@command.command()
+@intent_argument
+@click.option("-m", "--reason", default="", help="Why it needs no more work.")
+@json_option
+def close(prefix: str | None, reason: str, as_json: bool) -> None:
+    """Close an intent. Its verdicts stand."""
+    catalog, actor = Catalog(repo := Repo.open()), current_actor(repo)
+    closure = intents.close(catalog, actor, intents.resolve(catalog, actor, prefix), reason)
+    output.emit(
+        events.flat(closure), lambda _: [f"closed {short(closure.body.intent)}: {closure.subject}"], as_json=as_json
+    )
+
+
+def _made(intent_id: str, title: str, runs: list[CheckRun]) -> Iterator[str]:
+    yield f"intent {short(intent_id)}: {title}"
+    if runs and all(run.outcome == "passed" for run in runs):
+        yield "its checks pass already, so a PASS will need a new test that fails without the change, or a judge"
+    yield "next: make the change, then: ao validate"

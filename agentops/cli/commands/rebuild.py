@@ -1,0 +1,14 @@
+import click
+
+from agentops.cli.options import json_option
+from agentops.git.repo import Repo
+from agentops.render import output
+from agentops.state.upkeep import rebuild
+
+
+@click.command("rebuild")
+@json_option
+def command(as_json: bool) -> None:
+    """Throw the cache away and rebuild it from the ledger."""
+    count = rebuild(Repo.open())
+    output.emit({"events": count}, lambda _: [f"rebuilt from {output.plural(count, 'event')}"], as_json=as_json)

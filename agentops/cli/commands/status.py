@@ -1,0 +1,31 @@
+from collections.abc import Iterator
+
+import click
+
+from agentops.cli.options import json_option
+from agentops.events.base import short
+from agentops.git.repo import Repo
+from agentops.render import output
+from agentops.session.status import Status, status
+
+
+@click.command("status")
+@json_option
+def command(as_json: bool) -> None:
+    """Show where the work stands, and what to run next."""
+    output.emit(status(Repo.open()), _words, as_json=as_json)
+
+
+def _words(now: Status) -> Iterator[str]:
+    yield f"branch   {now.branch or 'none (detached HEAD)'}"
+    yield f"gate     {'active' if now.gate_active else 'not active in ' + ', '.join(now.inactive_hooks)}"
+    yield f"intent   {f'{short(now.intent.id)} {now.intent.subject}' if now.intent else 'none'}"
+    if now.verdict:
+        yield f"verdict  {short(now.verdict.id)} {now.verdict.result}"
+    without = f", {len(now.uncovered):,} with no PASS" if now.uncovered else ", all covered" if now.changed else ""
+    yield f"changes  {output.plural(now.changed, 'gated path')}{without}"
+    yield from output.table(((each.path, each.reason) for each in now.uncovered), 10)
+    unpublished = f", {now.unpublished:,} not published" if now.unpublished else ""
+    problems = f", {output.plural(now.problems, 'commit')} not usable" if now.problems else ""
+    yield f"ledger   {output.plural(now.events, 'event')}{unpublished}{problems}"
+    yield f"next: {now.next}"

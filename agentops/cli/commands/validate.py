@@ -1,0 +1,50 @@
+import click
+
+from agentops.cli import options
+from agentops.events.intent import Intent
+from agentops.git.repo import Repo
+from agentops.render import output, verdicts
+from agentops.render.progress import Reporter
+from agentops.runtimes.identity import current_actor
+from agentops.session import git_hooks
+from agentops.validation.validate import Request, validate
+
+
+@click.command("validate")
+@click.argument("intent", required=False, shell_complete=options.complete_id(Intent.type))
+@click.option("-m", "--title", help="The quick way: make the intent too, scoped to what changed.")
+@click.option("--check", multiple=True, metavar="COMMAND", help="With -m: a command that must pass. Repeatable.")
+@options.source_options
+@click.option("--judge", metavar="NAME", help="A judge that the policy knows.")
+@click.option("--fresh", is_flag=True, help="Run every check, even one that passed on this tree before.")
+@options.json_option
+def command(
+    intent: str | None,
+    title: str | None,
+    check: tuple[str, ...],
+    base: str | None,
+    staged: bool,
+    commits: str | None,
+    judge: str | None,
+    fresh: bool,
+    as_json: bool,
+) -> int:
+    """Judge the change against its intent and record the verdict.
+
+    INTENT defaults to the one last made on this branch. Exits 0 for PASS, 1 for FAIL and 3 for NOT_PROVEN.
+
+    \b
+    ao validate
+    ao validate -m 'Fix the limit' --check 'pytest tests/test_limit.py'
+    ao validate --range origin/main..HEAD
+    """
+    if title is not None and intent:
+        raise click.UsageError("Give an intent or -m, not both.")
+    if check and title is None:
+        raise click.UsageError("--check goes with -m: an intent's checks are frozen.")
+    repo = Repo.open()
+    request = Request(intent, title, check, options.source(base, staged, commits), judge, fresh)
+    code = verdicts.report(validate(repo, current_actor(repo), request, Reporter()), as_json=as_json)
+    if commits is None and (inactive := git_hooks.inactive(repo)):
+        output.warn(f"warning: the gate is not active in {', '.join(inactive)}; run: ao init")
+    return code

@@ -1,0 +1,1 @@
+"""What hooks run: `python -I -m agentops.hook HOOK`. It loads neither click nor, usually, pygit2."""

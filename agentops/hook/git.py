@@ -1,0 +1,49 @@
+"""The git hooks."""
+
+import os
+import sys
+
+from agentops.errors import AgentOpsError
+from agentops.git.repo import Repo
+from agentops.render import gate, output
+
+
+def main(arguments: list[str]) -> int:
+    # A server takes no orders from its environment.
+    if os.environ.get("AGENTOPS_HOOKS_DISABLED") == "1" and arguments[:1] != ["pre-receive"]:
+        return 0
+    return output.exit_code_of(lambda: _run(*arguments))
+
+
+def _run(hook: str = "", remote: str = "", *_: str) -> int:
+    repo = Repo.open()
+    if hook in ("pre-commit", "pre-merge-commit"):
+        from agentops.gate.commit import gate_commit
+
+        return gate.report(gate_commit(repo))
+    from agentops.gate import push
+
+    if hook == "framework-push":
+        return _framework_push(repo)
+    if hook not in ("pre-push", "pre-receive"):
+        raise AgentOpsError(f"unknown hook {hook!r}")
+    updates = push.parse_updates(sys.stdin.buffer.read(), receiving=hook == "pre-receive")
+    return gate.report(
+        push.gate_push(repo, remote, updates) if hook == "pre-push" else push.gate_receive(repo, updates)
+    )
+
+
+def _framework_push(repo: Repo) -> int:
+    from agentops.gate import push, ranges
+    from agentops.session import framework_push, git_hooks
+
+    if (arguments := framework_push.running_push()) is None:
+        # `pre-commit run --hook-stage pre-push`, as CI uses it.
+        start, end = repo.env.get("PRE_COMMIT_FROM_REF"), repo.env.get("PRE_COMMIT_TO_REF") or "HEAD"
+        if not start:
+            raise AgentOpsError("no push is running; give --from-ref and --to-ref, or run: ao gate range A..B")
+        return gate.report(ranges.gate_range(repo, repo.commit(start), repo.commit(end)))
+    if git_hooks.is_native(repo, "pre-push"):
+        return 0  # It has just run, and has seen every ref.
+    updates = push.parse_updates(framework_push.updates(repo, arguments), receiving=False)
+    return gate.report(push.gate_push(repo, repo.env.get("PRE_COMMIT_REMOTE_NAME", ""), updates))

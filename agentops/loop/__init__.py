@@ -1,0 +1,1 @@
+"""Hands-free delivery: rpi, crank and evolve."""

@@ -1,0 +1,1 @@
+"""Structs as words. Whatever is printed goes through `output`, which keeps users' text from steering the terminal."""

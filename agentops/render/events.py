@@ -1,0 +1,108 @@
+"""Events as words."""
+
+import functools
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from agentops.events.base import Body, Event, short
+from agentops.events.intent import Intent
+from agentops.events.verdict import Candidate, Change, CheckRun, Judgement, Verdict, Waiver
+from agentops.render.output import table
+from agentops.state.catalog import Summary
+
+
+def flat(event: Event[Body]) -> dict[str, Any]:
+    """An event for `--json`: the body's fields beside the envelope's, defaults included."""
+    envelope = msgspec.structs.asdict(event)
+    body = envelope.pop("body")
+    return envelope | {key: value for key, value in msgspec.structs.asdict(body).items() if key not in envelope}
+
+
+def line(summary: Summary) -> str:
+    kind = f"{summary.type} {summary.result}" if summary.result else summary.type
+    return f"{short(summary.id)}  {summary.time[:16].replace('T', ' ')}  {kind:<18}  {summary.subject}"
+
+
+def full(event: Event[Body]) -> Iterator[str]:
+    actor = event.actor
+    yield f"{event.type} {event.id}"
+    yield f"by {actor.name} <{actor.email}>" + (f" as {actor.context}" if actor.agent else "") + f", {event.time}"
+    yield ""
+    yield from details(event.body)
+
+
+@functools.singledispatch
+def details(body: Body) -> Iterator[str]:
+    for key, value in msgspec.to_builtins(body).items():
+        text = value if isinstance(value, str) else msgspec.json.encode(value).decode()
+        yield from paragraph(f"{key}: ", text)
+
+
+@details.register
+def _(body: Intent) -> Iterator[str]:
+    yield from paragraph("title: ", body.title)
+    yield f"scope: {', '.join(body.scope)}"
+    if body.revises:
+        yield f"revises: {short(body.revises)}"
+    for criterion in body.criteria:
+        yield from paragraph(
+            f"{criterion.id}: ", "\n".join(filter(None, (criterion.text, criterion.check and f"$ {criterion.check}")))
+        )
+    for non_goal in body.non_goals:
+        yield from paragraph("non-goal: ", non_goal)
+    yield from paragraph("notes: ", body.notes)
+
+
+@details.register
+def _(body: Verdict) -> Iterator[str]:
+    yield f"{body.result} on intent {short(body.intent)}"
+    yield from (f"  {reason}" for reason in body.reasons)
+    yield f"authors: {', '.join(body.facts.authors)}"
+    yield from candidate(body.facts.candidate)
+    for run in body.facts.checks:
+        yield from check(run)
+    for each in body.facts.judgements:
+        yield from judgement(each)
+
+
+@details.register
+def _(body: Waiver) -> Iterator[str]:
+    yield from paragraph("reason: ", body.reason)
+    yield from candidate(body.candidate)
+
+
+def candidate(judged: Candidate) -> Iterator[str]:
+    notes = dict.fromkeys(judged.outside, ", outside the scope") | dict.fromkeys(judged.exempt, ", exempt")
+    yield f"changes from {short(judged.base) if judged.base else 'nothing'}:"
+    yield from table((change.path, _verb(change) + notes.get(change.path, "")) for change in judged.changes)
+
+
+def check(run: CheckRun) -> Iterator[str]:
+    outcome = "went from red to green" if run.red_before and run.outcome == "passed" else run.outcome.replace("_", " ")
+    yield f"{f'check {run.criterion}' if run.criterion else 'required check'} {outcome}: {run.command}"
+    if run.outcome != "passed":
+        yield from (f"  | {text}" for text in run.tail.split("\n") if run.tail)
+
+
+def judgement(given: Judgement) -> Iterator[str]:
+    yield f"judge {given.judge} ({given.independence}, {given.context})" + (f": {given.error}" if given.error else "")
+    for answer in given.answers:
+        yield from paragraph(f"  {answer.id} {answer.result}: ", answer.reason + _cited(answer.evidence))
+    for finding in given.findings:
+        yield from paragraph("  finding: ", finding.summary + _cited(finding.evidence))
+
+
+def paragraph(label: str, text: str) -> Iterator[str]:
+    """Further lines are indented, so that none of them can pass for a field."""
+    for number, each in enumerate(text.split("\n") if text else ()):
+        yield (" " * len(label) if number else label) + each
+
+
+def _cited(evidence: list[str]) -> str:
+    return f" [{', '.join(evidence)}]" if evidence else " "
+
+
+def _verb(change: Change) -> str:
+    return "added" if change.before is None else "deleted" if change.after is None else "changed"

@@ -1,0 +1,65 @@
+"""The one place that prints, and the one that turns errors into exit codes."""
+
+import os
+import sys
+from collections.abc import Callable, Iterable
+from typing import TextIO, TypeVar
+
+import msgspec
+
+from agentops.errors import AgentOpsError
+from agentops.scrub import one_line, printable, scrub
+
+T = TypeVar("T")
+
+
+def emit(value: T, words: Callable[[T], Iterable[str]], *, as_json: bool, stream: TextIO | None = None) -> None:
+    """One JSON object on standard output, or lines of text."""
+    if as_json:
+        sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")
+    else:
+        say(words(value), stream or sys.stdout)
+
+
+def say(lines: Iterable[str], stream: TextIO) -> None:
+    """Each string is one line: a newline inside it is users' text, and is spelled out."""
+    text = "".join(printable(line).replace("\n", "\\n") + "\n" for line in lines)
+    stream.buffer.write(text.encode(stream.encoding, "backslashreplace"))
+    if stream is sys.stderr or stream.isatty():
+        stream.flush()
+
+
+def warn(text: str) -> None:
+    say([f"agentops: {one_line(scrub(text), 1000)}"], sys.stderr)
+
+
+def exit_code_of(action: Callable[[], int]) -> int:
+    try:
+        code = action()
+        sys.stdout.flush()
+    except AgentOpsError as error:
+        warn(str(error))
+        return error.exit_code
+    except BrokenPipeError:
+        # The reader has had enough, as `head` does. Python would complain again when it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except OSError as error:
+        warn(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        return 2
+    except KeyboardInterrupt:
+        warn("interrupted")
+        return 130
+    return code
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def table(rows: Iterable[tuple[str, str]], most: int = 50) -> list[str]:
+    """Two indented columns."""
+    every = [(printable(left), right) for left, right in rows]
+    width = min(max((len(left) for left, _ in every[:most]), default=0), 60)
+    more = [f"  and {len(every) - most:,} more; --json lists them all"] if len(every) > most else []
+    return [f"  {left:<{width}}   {right}".rstrip() for left, right in every[:most]] + more

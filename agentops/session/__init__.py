@@ -1,0 +1,1 @@
+"""Setting a clone up, and telling where it stands."""

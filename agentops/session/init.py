@@ -1,0 +1,82 @@
+"""Sets a clone up: the policy file, the ledger and the hooks."""
+
+import os
+import shutil
+
+import msgspec
+
+from agentops import __version__, policy
+from agentops.errors import AgentOpsError
+from agentops.events.codec import Origin
+from agentops.gate import trunks
+from agentops.git import remotes
+from agentops.git.repo import Repo
+from agentops.ledger import read, sync
+from agentops.ledger.append import append
+from agentops.policy import POLICY_FILE
+from agentops.runtimes.identity import current_actor
+from agentops.session import git_hooks
+from agentops.state.rulings import Rulings
+
+_POLICY = """\
+# The AgentOps policy. Every key is optional, and a change to this file needs a verdict.
+min_version = "{version}"
+
+[gate]
+trunks = [{trunk}]
+# exempt = ["docs/**"]
+
+[validate]
+{prepare}
+# setup = ["npm ci"]
+
+# [[validate.required]]
+# run = "pytest -q"
+"""
+
+
+class Initialised(msgspec.Struct, frozen=True):
+    policy_created: bool
+    hooks: list[str]
+    received: int
+    warnings: list[str]
+
+
+class Removed(msgspec.Struct, frozen=True):
+    removed: list[str]
+
+
+def init(repo: Repo) -> Initialised:
+    repo.require_work_tree()
+    actor, received, warnings = current_actor(repo), 0, []
+    branches = trunks.remote_branches(repo)
+    # On a branch from before the team's adoption, a second policy file would only conflict with theirs.
+    adopted = policy.in_work_tree(repo) or policy.at(repo, repo.head()) or trunks.find(repo, branches).policy
+    if remote := remotes.team_remote(repo):
+        try:
+            received = sync.pull(repo, remote, lambda: actor).received
+        except AgentOpsError as error:
+            warnings.append(f"the team's ledger was not fetched: {error}")
+    if read.tip(repo) is None:
+        append(repo, actor, "start the ledger", Origin())
+    if not adopted:
+        with open(os.path.join(repo.root, POLICY_FILE), "w", encoding="utf-8") as file:
+            file.write(_policy_text(repo, branches))
+    Rulings(repo).refresh()
+    return Initialised(not adopted, git_hooks.install(repo), received, warnings)
+
+
+def remove(repo: Repo) -> Removed:
+    """Takes the hooks out. The policy is the team's, and the ledger is never deleted."""
+    return Removed(git_hooks.remove(repo))
+
+
+def _policy_text(repo: Repo, branches: trunks.Branches) -> str:
+    usual = next((name for name in policy.Gate().trunks if name in branches.tips), None)
+    trunk = branches.default or usual or repo.branch() or "main"
+    prepare = '# prepare = ["ruff format ."]'
+    if configs := [name for name in git_hooks.FRAMEWORK_CONFIGS if os.path.exists(os.path.join(repo.root, name))]:
+        prek = "prek.toml" in configs or (shutil.which("prek") and not shutil.which("pre-commit"))
+        prepare = f"""prepare = ['{"prek" if prek else "pre-commit"} run --files "$@"']"""
+    version = ".".join(__version__.split(".")[:2])
+    return _POLICY.format(version=version, trunk=msgspec.json.encode(trunk).decode(), prepare=prepare)

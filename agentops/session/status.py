@@ -1,0 +1,70 @@
+"""Where was I, and what next."""
+
+import msgspec
+
+from agentops import paths, policy
+from agentops.events.intent import Intent
+from agentops.events.verdict import Result, Verdict
+from agentops.gate import commit
+from agentops.gate.question import Answer, Uncovered
+from agentops.git import remotes, trees
+from agentops.git.repo import Repo
+from agentops.ledger import sync
+from agentops.session import git_hooks
+from agentops.state.catalog import Catalog, Filter, Summary
+
+
+class Status(msgspec.Struct, frozen=True):
+    """`changed` and `uncovered` are about the work tree: what a commit of it would meet."""
+
+    branch: str | None
+    gate_active: bool
+    inactive_hooks: list[str]
+    intent: Summary | None
+    verdict: Summary | None
+    changed: int
+    uncovered: list[Uncovered]
+    events: int
+    unpublished: int
+    problems: int
+    next: str
+
+
+def status(repo: Repo) -> Status:
+    repo.require_work_tree()
+    policy.in_work_tree(repo)
+    catalog, branch, inactive = Catalog(repo), repo.branch(), git_hooks.inactive(repo)
+    intent = catalog.current_intent(branch, repo.env.get("GIT_COMMITTER_EMAIL") or repo.config("user.email") or "")
+    verdict = catalog.latest(Filter([Verdict.type], intent.id)) if intent else None
+    scope = paths.Patterns(catalog.get(intent.id, Intent).body.scope if intent else ["**"])
+    with trees.scratch_objects(repo) as scratch, trees.everything_staged(scratch, scope) as (staged, _):
+        answer = commit.gate_commit(staged)
+    remote = remotes.team_remote(repo)
+    problems = catalog.problems()
+    return Status(
+        branch=branch,
+        gate_active=not inactive,
+        inactive_hooks=inactive,
+        intent=intent,
+        verdict=verdict,
+        changed=answer.changed,
+        uncovered=answer.uncovered,
+        events=catalog.count(),
+        unpublished=sync.unpublished(repo, remote) if remote else 0,
+        problems=len(problems),
+        next="ao init"
+        if inactive
+        else "ao verify"
+        if any(p.invalid for p in problems)
+        else _next(intent, verdict, answer),
+    )
+
+
+def _next(intent: Summary | None, verdict: Summary | None, answer: Answer) -> str:
+    if answer.uncovered:
+        return "ao validate" if intent else "ao validate -m TITLE --check COMMAND"
+    if answer.changed:
+        return "git commit"
+    if intent and not (verdict and verdict.result == Result.PASS):
+        return "make the change, then: ao validate"
+    return "ao intent new TITLE --scope GLOB --check COMMAND"

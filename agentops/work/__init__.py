@@ -1,0 +1,1 @@
+"""Work items, trackers, templates and handoffs."""

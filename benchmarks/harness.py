@@ -1,0 +1,101 @@
+"""Builds throw-away repositories and times commands against each other."""
+
+import os
+import statistics
+import subprocess
+import sys
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from benchmarks.synth import synthesise
+
+AO = [str(Path(sys.executable).with_name("ao"))]
+PYTHON_START = [sys.executable, "-I", "-c", "pass"]
+
+
+@dataclass
+class Timed:
+    """A command. `before` runs untimed ahead of each run, and `code` is the exit code that shows it did its job."""
+
+    argv: list
+    cwd: Path | str = "."
+    stdin: bytes = b""
+    code: int = 0
+    before: object = None
+    env: dict = field(default_factory=dict)
+    peak_megabytes: float = 0.0
+
+    def once(self):
+        if self.before:
+            self.before()
+        started = time.perf_counter()
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+        with subprocess.Popen(self.argv, cwd=self.cwd, env=os.environ | self.env, **pipes) as child:
+            child.stdin.write(self.stdin)
+            child.stdin.close()
+            complaint = child.stderr.read()
+            _, status, usage = os.wait4(child.pid, 0)
+            child.returncode = os.waitstatus_to_exitcode(status)
+        seconds = time.perf_counter() - started
+        if child.returncode != self.code:
+            raise SystemExit(f"{self.argv} exited {child.returncode}: {complaint.decode(errors='replace')}")
+        self.peak_megabytes = max(self.peak_megabytes, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
+        return seconds
+
+
+class Bench:
+    """What a suite gets. A suite is a module in benchmarks/suites with a function `run(bench)`."""
+
+    def __init__(self, folder, quick):
+        self.folder = Path(folder)
+        self.quick = quick
+        self.large = 2_000 if quick else 100_000
+        self.missed = []
+        self._ledgers = {}
+        self._made = 0
+
+    def sh(self, cwd, script, stdin=None):
+        return (
+            subprocess.run(["sh", "-ec", script], cwd=cwd, input=stdin, check=True, stdout=subprocess.PIPE)
+            .stdout.decode()
+            .strip()
+        )
+
+    def repo(self, events=0, files=0):
+        """A new repository that has adopted AgentOps, with a synthetic ledger and main pushed to a bare `origin`."""
+        self._made += 1
+        path = self.folder / f"repo{self._made}"
+        (path / "src").mkdir(parents=True)
+        (path / "src/app.py").write_text("".join(f"value{n} = {n}\n" for n in range(100)))
+        for number in range(files):
+            (path / f"lib/{number // 100}").mkdir(parents=True, exist_ok=True)
+            (path / f"lib/{number // 100}/{number}.txt").write_text(f"{number}\n")
+        self.sh(path, f"git init -q && git init -q --bare {path}.git && git remote add origin {path}.git")
+        if events:
+            self.sh(path, f"cp {self._ledger(events)}/.git/objects/pack/* .git/objects/pack/ 2>/dev/null || true")
+            self.sh(path, f"git fetch -q {self._ledger(events)} refs/agentops/ledger:refs/agentops/ledger")
+        self.sh(path, "git add -A && git commit -qm Start && ao init && git add -A && git commit -qm Adopt")
+        self.sh(path, "git push -q --no-verify -u origin main")
+        return path
+
+    def compare(self, what, measured, against, baseline, most=None, runs=15):
+        """Print the ratio of two medians. The runs alternate, so that both meet the same noise."""
+        measured, baseline = (Timed(each) if isinstance(each, list) else each for each in (measured, baseline))
+        runs = min(runs, 2) if self.quick else runs
+        pairs = [(measured.once(), baseline.once()) for _ in range(runs + (runs > 3))][-runs:]
+        ours, theirs = (statistics.median(times) for times in zip(*pairs, strict=True))
+        self.report(what, f"{ours * 1000:,.0f} ms", f"{against} ({theirs * 1000:,.0f} ms)", ours / theirs, most)
+
+    def report(self, what, figure, against, ratio, most=None):
+        missed = most is not None and ratio > most
+        self.missed += [what] * missed
+        target = "" if most is None else f"{most:g}" + " (missed)" * missed
+        print(f"| {what} | {figure} | {against} | {ratio:.2f} | {target} |", flush=True)
+
+    def _ledger(self, events):
+        if events not in self._ledgers:
+            self._ledgers[events] = self.folder / f"ledger{events}"
+            self.sh(self.folder, f"git init -q ledger{events}")
+            synthesise(self._ledgers[events], events)
+        return self._ledgers[events]
