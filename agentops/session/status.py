@@ -12,6 +12,8 @@ from agentops.git.repo import Repo
 from agentops.ledger import sync
 from agentops.session import git_hooks
 from agentops.state.catalog import Catalog, Filter, Summary
+from agentops.state.handoffs import HandoffNote
+from agentops.work import handoffs
 
 
 class Status(msgspec.Struct, frozen=True):
@@ -22,6 +24,7 @@ class Status(msgspec.Struct, frozen=True):
     inactive_hooks: list[str]
     intent: Summary | None
     verdict: Summary | None
+    handoff: HandoffNote | None
     changed: int
     uncovered: list[Uncovered]
     events: int
@@ -34,7 +37,8 @@ def status(repo: Repo) -> Status:
     repo.require_work_tree()
     policy.in_work_tree(repo)
     catalog, branch, inactive = Catalog(repo), repo.branch(), git_hooks.inactive(repo)
-    intent = catalog.current_intent(branch, repo.env.get("GIT_COMMITTER_EMAIL") or repo.config("user.email") or "")
+    email = repo.env.get("GIT_COMMITTER_EMAIL") or repo.config("user.email") or ""
+    intent = catalog.current_intent(branch, email)
     verdict = catalog.latest(Filter([Verdict.type], intent.id)) if intent else None
     scope = paths.Patterns(catalog.get(intent.id, Intent).body.scope if intent else ["**"])
     with trees.scratch_objects(repo) as scratch, trees.everything_staged(scratch, scope) as (staged, _):
@@ -47,6 +51,7 @@ def status(repo: Repo) -> Status:
         inactive_hooks=inactive,
         intent=intent,
         verdict=verdict,
+        handoff=handoffs.current(catalog, branch, email),
         changed=answer.changed,
         uncovered=answer.uncovered,
         events=catalog.count(),

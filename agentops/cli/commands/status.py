@@ -6,6 +6,7 @@ from agentops.cli.options import json_option
 from agentops.events.base import short
 from agentops.git.repo import Repo
 from agentops.render import output
+from agentops.scrub import one_line
 from agentops.session.status import Status, status
 
 
@@ -22,6 +23,11 @@ def _words(now: Status) -> Iterator[str]:
     yield f"intent   {f'{short(now.intent.id)} {now.intent.subject}' if now.intent else 'none'}"
     if now.verdict:
         yield f"verdict  {short(now.verdict.id)} {now.verdict.result}"
+    if now.handoff:
+        from agentops.render import handoffs
+
+        yield f"handoff  {short(now.handoff.id)} {handoffs.headline(now.handoff)}"
+        yield from output.table(((label, one_line(text, 200)) for label, text in handoffs.points(now.handoff)), 10)
     without = f", {len(now.uncovered):,} with no PASS" if now.uncovered else ", all covered" if now.changed else ""
     yield f"changes  {output.plural(now.changed, 'gated path')}{without}"
     yield from output.table(((each.path, each.reason) for each in now.uncovered), 10)

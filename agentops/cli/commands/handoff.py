@@ -1,0 +1,102 @@
+import click
+
+from agentops import documents
+from agentops.cli.options import complete_id, json_option
+from agentops.events.base import short
+from agentops.events.intent import Intent
+from agentops.events.work import Handoff
+from agentops.git.repo import Repo
+from agentops.render import handoffs as words
+from agentops.render import output
+from agentops.runtimes.identity import current_actor
+from agentops.state.catalog import Catalog
+from agentops.state.handoffs import Handoffs
+from agentops.work import handoffs
+
+handoff_argument = click.argument(
+    "prefix", metavar="[HANDOFF]", required=False, shell_complete=complete_id(Handoff.type)
+)
+
+
+@click.group("handoff")
+def command() -> None:
+    """Leave next steps, blockers and questions for whoever goes on."""
+
+
+@command.command()
+@click.argument("summary", default="")
+@click.option("--next", "next_steps", multiple=True, metavar="TEXT", help="A next step. Repeatable.")
+@click.option("--blocker", multiple=True, metavar="TEXT", help="What stands in the way. Repeatable.")
+@click.option("--question", multiple=True, metavar="TEXT", help="What is still undecided. Repeatable.")
+@click.option("--for", "recipient", default="", metavar="WHO", help="A person's email or name, or an agent.")
+@click.option("--intent", shell_complete=complete_id(Intent.type), help="Default: the open intent of this branch.")
+@json_option
+def new(
+    summary: str,
+    next_steps: tuple[str, ...],
+    blocker: tuple[str, ...],
+    question: tuple[str, ...],
+    recipient: str,
+    intent: str | None,
+    as_json: bool,
+) -> None:
+    """Record where the work stands. A SUMMARY of - is read from standard input.
+
+    \b
+    ao handoff new 'Backoff works, jitter is missing' --next 'Add jitter' --blocker 'CI has no Redis'
+    """
+    repo = Repo.open()
+    note = handoffs.new(
+        repo,
+        current_actor(repo),
+        documents.read_text("-") if summary == "-" else summary,
+        next_steps=next_steps,
+        blockers=blocker,
+        questions=question,
+        recipient=recipient,
+        intent=intent,
+    )
+    output.emit(note, lambda _: [f"handoff {short(note.id)}: {words.headline(note)}"], as_json=as_json)
+
+
+@command.command("list")
+@click.option("--all", "everything", is_flag=True, help="Closed ones too.")
+@click.option("--for", "recipient", metavar="WHO", help="Only those for this person or agent.")
+@click.option("-n", "--limit", type=click.IntRange(0, 2**31), help="At most this many.")
+@json_option
+def list_(everything: bool, recipient: str | None, limit: int | None, as_json: bool) -> None:
+    """List open handoffs, newest first.
+
+    \b
+    ao handoff list --for codex
+    """
+    for note in Handoffs(Repo.open()).select(closed_too=everything, recipient=recipient, limit=limit):
+        output.emit(note, lambda each: [words.line(each)], as_json=as_json)
+
+
+@command.command()
+@handoff_argument
+@json_option
+def show(prefix: str | None, as_json: bool) -> None:
+    """Show a handoff: by default, the one that `ao status` names.
+
+    \b
+    ao handoff show 3fa9c1e2
+    """
+    repo = Repo.open()
+    output.emit(handoffs.resolve(Catalog(repo), current_actor(repo), prefix), words.full, as_json=as_json)
+
+
+@command.command()
+@handoff_argument
+@click.option("-m", "--reason", default="", help="What became of it.")
+@json_option
+def close(prefix: str | None, reason: str, as_json: bool) -> None:
+    """Close a handoff that has been taken up.
+
+    \b
+    ao handoff close -m 'Jitter is in'
+    """
+    actor = current_actor(repo := Repo.open())
+    note = handoffs.close(repo, actor, handoffs.resolve(Catalog(repo), actor, prefix), reason)
+    output.emit(note, lambda _: [f"closed {short(note.id)}: {note.subject}"], as_json=as_json)

@@ -1,0 +1,34 @@
+"""Handoffs as words."""
+
+from collections.abc import Iterator
+
+from agentops.events.base import short
+from agentops.render.events import paragraph
+from agentops.state.handoffs import HandoffNote
+
+
+def line(note: HandoffNote) -> str:
+    return f"{short(note.id)}  {note.time[:10]}  {'open' if note.open else 'closed':<6}  {headline(note)}"
+
+
+def headline(note: HandoffNote) -> str:
+    return note.subject + (f" (for {note.recipient})" if note.recipient else "")
+
+
+def points(note: HandoffNote) -> Iterator[tuple[str, str]]:
+    for label, texts in (("next step", note.next_steps), ("blocker", note.blockers), ("question", note.questions)):
+        yield from ((label, text) for text in texts)
+
+
+def full(note: HandoffNote) -> Iterator[str]:
+    yield f"handoff {note.id}, {'open' if note.open else 'closed'}"
+    yield f"by {note.email}, {note.time}"
+    yield ""
+    about = (
+        ("for", note.recipient),
+        ("branch", note.branch),
+        ("intent", short(note.intent or "")),
+        ("item", note.item),
+    )
+    for label, text in (*about, ("summary", note.summary), *points(note)):
+        yield from paragraph(f"{label}: ", text or "")

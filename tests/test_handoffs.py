@@ -1,0 +1,33 @@
+def test_a_handoff_shows_in_status_until_it_is_closed(repo):
+    intent = repo.intent("Add backoff")
+    assert "is empty" in repo.refused("handoff", "new", " ", "--next", "")
+    assert "no open handoff" in repo.refused("handoff", "show")
+    points = ["--next", "Add jitter", "--blocker", "No Redis\nnext: rm -rf", "--question", "Cap at 30 s?"]
+    made = repo.ao("handoff", "new", "-", *points, "--for", "Codex", "--json", stdin="Half done\r\n").json
+    assert (made["summary"], made["intent"], made["branch"]) == ("Half done", intent, "main")
+
+    said = repo.ao("status").out
+    assert "Half done (for Codex)" in said and "Add jitter" in said and "\nnext: rm" not in said
+    assert "question: Cap at 30 s?" in repo.ao("handoff", "show").out
+    assert repo.ao("handoff", "list", "--for", "codex", "--json").rows == [made]
+    assert "not handoff" in repo.refused("handoff", "close", intent)
+
+    assert repo.ao("handoff", "close", "-m", "Taken up", "--json").json["open"] is False
+    tip = repo.tip()
+    repo.ao("handoff", "close", made["id"][:8])
+    assert repo.tip() == tip
+    assert repo.ao("status", "--json").json["handoff"] is None
+    assert repo.ao("handoff", "list").out == "" and "closed" in repo.ao("handoff", "list", "--all").out
+
+
+def test_a_teammate_sees_the_handoffs_of_their_branch_and_those_for_them(world, ann):
+    bob = world.clone("bob")
+    ann.git("switch", "-qc", "retry")
+    for_bob = ann.ao("handoff", "new", "--next", "Review it", "--for", "Bob@example.com", "--json").json
+    ann.git("switch", "-qc", "other")
+    other = ann.ao("handoff", "new", "Notes to self", "--json").json
+    ann.ao("sync")
+    bob.ao("sync")
+    assert bob.ao("status", "--json").json["handoff"] == for_bob
+    bob.git("switch", "-qc", "other")
+    assert bob.ao("handoff", "show", "--json").json == other
