@@ -15,6 +15,7 @@ from agentops.git.repo import Repo
 
 POLICY_FILE = ".agentops.toml"
 MAX_BYTES = 1 << 20
+RUNTIMES = ("claude", "codex")
 DEFAULT_TESTS = (
     *(f"**/{folder}/**" for folder in ("test", "tests", "__tests__", "spec", "testdata")),
     *(f"**/{name}" for name in ("test_*", "*_test.*", "*_tests.*", "*.test.*", "*.spec.*", "*_spec.*", "conftest.py")),
@@ -51,6 +52,9 @@ class Validate(_Table, frozen=True):
     tests: tuple[str, ...] = DEFAULT_TESTS
     judge: str | None = None
     require_judge: bool = False
+    require_premortem: bool = False
+    judge_timeout: Seconds = 600
+    models: dict[Literal["claude", "codex"], Command] = {}
     timeout: Seconds = 600
     required: tuple[Required, ...] = ()
 
@@ -58,6 +62,18 @@ class Validate(_Table, frozen=True):
 class Judge(_Table, frozen=True):
     command: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
     timeout: Seconds = 600
+
+
+class Worker(_Table, frozen=True):
+    command: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
+    timeout: Seconds = 3600
+
+
+class Loop(_Table, frozen=True):
+    """`allow` lists the shell commands that a worker may run besides the intent's checks."""
+
+    worker: str | None = None
+    allow: tuple[Command, ...] = ()
 
 
 class Trust(_Table, frozen=True):
@@ -69,6 +85,8 @@ class Policy(_Table, frozen=True, dict=True):
     gate: Gate = Gate()
     validate: Validate = Validate()
     judges: dict[str, Judge] = {}
+    workers: dict[str, Worker] = {}
+    loop: Loop = Loop()
     trust: Trust = Trust()
 
     @cached_property
@@ -119,8 +137,8 @@ def parse(content: bytes) -> Policy:
     for pattern in (*policy.gate.paths, *policy.gate.exempt, *policy.validate.tests, *required):
         if flaw := paths.pattern_problem(pattern):
             raise PolicyError(f"{POLICY_FILE}: {flaw}")
-    if policy.validate.judge and policy.validate.judge not in policy.judges:
-        raise PolicyError(f"{POLICY_FILE}: validate.judge names {policy.validate.judge!r}, which [judges] lacks")
+    _require_defined("validate.judge", policy.validate.judge, "judges", policy.judges)
+    _require_defined("loop.worker", policy.loop.worker, "workers", policy.workers)
     return policy
 
 
@@ -151,6 +169,11 @@ def at(repo: Repo, commit: str | None) -> Policy | None:
             except PolicyError:
                 continue
         return Policy()
+
+
+def _require_defined(key: str, name: str | None, table: str, defined: Iterable[str]) -> None:
+    if name and name not in (*RUNTIMES, *defined):
+        raise PolicyError(f"{POLICY_FILE}: {key} names {name!r}, which [{table}] lacks and is not claude or codex")
 
 
 def _require_version(wanted: str) -> None:

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import selectors
 import signal
 import subprocess
@@ -11,6 +12,8 @@ from collections.abc import Callable, Mapping, Sequence
 
 import msgspec
 from blake3 import blake3
+
+from agentops.scrub import REDACTED, scrub
 
 # What git exports to a hook to pin it to one repository. A command that inherited these would work on the wrong one.
 _REPOSITORY_VARIABLES = frozenset(
@@ -27,6 +30,8 @@ _REPOSITORY_VARIABLES = frozenset(
         "GIT_WORK_TREE",
     }
 )
+_COLOUR_CODES = r"\x1b\[[0-9;?]*[A-Za-z]"
+_KEY_BODY = r"(?m)^[A-Za-z0-9+/]{60,}={0,2}\r?$"
 _POLL_SECONDS = 0.05
 _GRACE_SECONDS = 1.0
 
@@ -46,6 +51,15 @@ class Ending(msgspec.Struct, frozen=True):
 
 def clean_environment(**extra: str) -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES} | extra
+
+
+def redacted(output: str, folder: str) -> str:
+    """A command's output, fit to be stored: no colours, no path of its folder, no secret from its environment."""
+    text = re.sub(_COLOUR_CODES, "", output).replace(folder + "/", "")
+    for name, value in clean_environment().items():
+        if len(value) >= 8 and re.search(r"TOKEN|SECRET|PASSW|CREDENTIAL|(^|_)KEY$|_PAT$", name.upper()):
+            text = text.replace(value, f"${name}")
+    return re.sub(_KEY_BODY, REDACTED, scrub(text)).strip()
 
 
 def shell(command: str, *arguments: str) -> list[str]:
@@ -91,7 +105,7 @@ def run(
                     _wait(child, _POLL_SECONDS)
             timed_out = child.poll() is None
         finally:
-            _end_group(child)
+            _end_family(child)
         # A process that left the group can hold the pipes open for ever, so take only what is there now.
         drained_by = time.monotonic() + _GRACE_SECONDS
         while output.read(0) and time.monotonic() < drained_by:
@@ -110,6 +124,23 @@ def run(
 def _wait(child: subprocess.Popen[bytes], seconds: float) -> None:
     with contextlib.suppress(subprocess.TimeoutExpired):
         child.wait(seconds)
+
+
+def _end_family(child: subprocess.Popen[bytes]) -> None:
+    """Agent programs start each tool call in a session of its own, which no signal to their group reaches."""
+    if child.poll() is not None:
+        return _end_group(child)
+    descendants = []
+    try:
+        import psutil
+
+        with contextlib.suppress(psutil.Error):
+            descendants = psutil.Process(child.pid).children(recursive=True)
+    finally:
+        _end_group(child)
+        for process in descendants:
+            with contextlib.suppress(psutil.Error):
+                process.kill()
 
 
 def _end_group(child: subprocess.Popen[bytes]) -> None:

@@ -1,1 +1,1 @@
-"""The agent programs that AgentOps runs inside of."""
+"""The agent programs that AgentOps runs inside of, and starts."""

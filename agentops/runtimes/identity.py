@@ -20,6 +20,14 @@ _PRESENCE_VARIABLES = (
     ("opencode", "OPENCODE"),
     ("cursor", "CURSOR_AGENT"),
 )
+# What a child would be mistaken for its parent by.
+INHERITED_VARIABLES = frozenset(
+    {
+        *(variable for _, variable in (*_CONTEXT_VARIABLES, *_PRESENCE_VARIABLES)),
+        *("AGENTOPS_CONTEXT", "AI_AGENT", "CODEX_SESSION_ID"),
+        *("CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_ENV_FILE", "CLAUDE_PROJECT_DIR"),
+    }
+)
 
 
 def runtime_in(env: Mapping[str, str]) -> str | None:

@@ -1,0 +1,104 @@
+"""Claude Code's command line and its output."""
+
+import re
+import uuid
+
+import msgspec
+
+from agentops.runtimes.job import Job, Launch, Reply
+
+# --safe-mode leaves a project's `env` and `model` in force, and --setting-sources leaves the user's own hooks.
+_JUDGE = (
+    *("--safe-mode", "--setting-sources", "user", "--strict-mcp-config", "--no-session-persistence"),
+    *("--tools", "Read,Grep,Glob", "--permission-mode", "dontAsk"),
+)
+
+
+class _Usage(msgspec.Struct, rename="camel"):
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cache_read_input_tokens: int = 0
+    cache_creation_input_tokens: int = 0
+
+
+class _Denial(msgspec.Struct):
+    tool_name: str = ""
+    tool_input: dict[str, object] = {}
+
+
+class _Message(msgspec.Struct):
+    type: str
+    subtype: str = ""
+    is_error: bool = False
+    result: str | None = None
+    errors: list[str] = []
+    structured_output: object = None
+    total_cost_usd: float | None = None
+    models: dict[str, _Usage] = msgspec.field(default={}, name="modelUsage")
+    permission_denials: list[_Denial] = []
+
+
+def headless(job: Job, scratch: str) -> Launch:
+    session = str(uuid.uuid4())
+    argv = ["claude", "-p", "--output-format", "json", "--session-id", session]
+    if job.schema:
+        argv += ["--json-schema", msgspec.json.encode(job.schema).decode()]
+    if job.max_cost_usd is not None:
+        argv += ["--max-budget-usd", f"{job.max_cost_usd:f}"]
+    if job.role == "judge":
+        argv += [*_JUDGE, "--add-dir", job.folder, *_shared_options(job)]
+    else:
+        argv += _worker_options(job, job.permission_mode or "acceptEdits")
+    cwd = scratch if job.role == "judge" else job.folder
+    return Launch(argv, cwd, job.prompt.encode(errors="replace"), job.env, f"claude:{session}")
+
+
+def interactive(job: Job) -> Launch:
+    session = str(uuid.uuid4())
+    argv = ["claude", "--session-id", session, *_worker_options(job, job.permission_mode), "--", job.prompt]
+    return Launch(argv, job.folder, env=job.env, context=f"claude:{session}")
+
+
+def read(job: Job, stdout: bytes) -> Reply | None:
+    """None if the output holds no result."""
+    try:
+        # With the user setting `verbose`, the result is the last of all messages.
+        printed = msgspec.json.decode(stdout)
+        said = msgspec.convert(printed[-1] if printed and isinstance(printed, list) else printed, _Message)
+    except (ValueError, RecursionError):
+        return None
+    if said.type != "result":
+        return None
+    text, error = said.result or "", None
+    if said.is_error or said.subtype != "success":
+        error = "; ".join(said.errors) or text or said.subtype
+    elif job.schema:
+        text = text if said.structured_output is None else msgspec.json.encode(said.structured_output).decode()
+        error = "it answered in prose, not in the form that was asked for" if said.structured_output is None else None
+    return Reply(
+        runtime="claude",
+        text=text,
+        error=error,
+        model=max(said.models, key=lambda name: said.models[name].output_tokens, default=None),
+        cost_usd=said.total_cost_usd,
+        tokens=sum(sum(msgspec.structs.astuple(usage)) for usage in said.models.values()),
+        denied=[_describe(denial) for denial in said.permission_denials],
+    )
+
+
+def _shared_options(job: Job) -> list[str]:
+    return [*(f"--add-dir={each}" for each in job.more_folders), *([f"--model={job.model}"] if job.model else [])]
+
+
+def _worker_options(job: Job, permission_mode: str | None) -> list[str]:
+    options = _shared_options(job) + (["--permission-mode", permission_mode] if permission_mode else [])
+    if job.allow:
+        # As settings, because --allowedTools splits its values at commas.
+        literal = [re.sub(r"[\\()]", r"\\\g<0>", command) for command in job.allow]
+        rules = [f"Bash({command}{rest})" for command in literal for rest in ("", " *")]
+        options += ["--settings", msgspec.json.encode({"permissions": {"allow": rules}}).decode()]
+    return options + (["--allowedTools", ",".join(job.allowed_tools)] if job.allowed_tools else [])
+
+
+def _describe(denial: _Denial) -> str:
+    return f"{denial.tool_name} {denial.tool_input.get('command') or denial.tool_input.get('file_path') or ''}".strip()

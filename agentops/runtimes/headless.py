@@ -1,0 +1,108 @@
+"""Starts Claude Code, Codex or a command in a new context. `run` is `launch`, the process, then `read`."""
+
+import shutil
+import tempfile
+import uuid
+from collections.abc import Callable
+
+import msgspec
+
+from agentops.errors import AgentOpsError
+from agentops.policy import RUNTIMES
+from agentops.process import bounded
+from agentops.runtimes import claude, codex
+from agentops.runtimes.job import Job, Launch, Reply
+from agentops.scrub import one_line
+
+MAX_OUTPUT_BYTES = 64 << 20
+MAX_ARGUMENT_BYTES = 120_000  # Linux takes 128 KiB in one argument.
+PACKAGES = {"claude": "@anthropic-ai/claude-code", "codex": "@openai/codex"}
+
+
+def installed() -> list[str]:
+    return [runtime for runtime in RUNTIMES if shutil.which(runtime)]
+
+
+def require(runtime: str) -> None:
+    _require_known(runtime)
+    if runtime not in installed():
+        raise AgentOpsError(f"{runtime} is not on the PATH; install it with: npm install -g {PACKAGES[runtime]}")
+
+
+def run(job: Job, on_tick: Callable[[float], None] | None = None) -> Reply:
+    """A failure is a reply with an `error`. `on_tick` is called many times a second, and may raise to cancel."""
+    with tempfile.TemporaryDirectory(prefix="agentops-", ignore_cleanup_errors=True) as scratch:
+        started = launch(job, scratch)
+        ending = bounded.run(
+            started.argv,
+            cwd=started.cwd,
+            timeout=job.timeout,
+            env=started.environment(),
+            stdin=started.stdin,
+            keep=MAX_OUTPUT_BYTES,
+            on_tick=on_tick,
+        )
+    return read(job, started, ending)
+
+
+def launch(job: Job, scratch: str) -> Launch:
+    """`scratch` is an empty folder outside any repository, which has to last as long as the run."""
+    if job.command:
+        context = job.env.get("AGENTOPS_CONTEXT") or f"{job.role}:{uuid.uuid4()}"
+        env = job.env | {"AGENTOPS_CONTEXT": context}
+        return Launch(list(job.command), job.folder, job.prompt.encode(errors="replace"), env, context)
+    _require_known(job.runtime)
+    return claude.headless(job, scratch) if job.runtime == "claude" else codex.headless(job, scratch)
+
+
+def interactive(job: Job) -> Launch:
+    """A terminal session that opens with the prompt. Permissions are the user's own, unless the job sets any."""
+    _require_known(job.runtime)
+    if len(job.prompt.encode(errors="replace")) > MAX_ARGUMENT_BYTES or "\0" in job.prompt:
+        raise AgentOpsError(f"an interactive session takes a prompt of at most {MAX_ARGUMENT_BYTES:,} bytes of text")
+    return claude.interactive(job) if job.runtime == "claude" else codex.interactive(job)
+
+
+def read(job: Job, started: Launch, ending: bounded.Ending) -> Reply:
+    """Both programs exit with 0 on some failures, so the output decides as well as the exit code."""
+    if job.command:
+        reply: Reply | None = Reply(runtime=job.runtime, text=ending.stdout.decode("utf-8-sig", errors="replace"))
+    else:
+        reply = claude.read(job, ending.stdout) if job.runtime == "claude" else codex.read(job, ending.stdout)
+    error = _failure(job, ending, reply)
+    reply = reply or Reply(runtime=job.runtime)
+    return msgspec.structs.replace(
+        reply,
+        context=job.env.get("AGENTOPS_CONTEXT") or reply.context or started.context,
+        model=reply.model or job.model,
+        seconds=ending.seconds,
+        error=error and one_line(bounded.redacted(error, started.cwd), 400),
+    )
+
+
+def _failure(job: Job, ending: bounded.Ending, reply: Reply | None) -> str | None:
+    if ending.start_error:
+        return f"it could not start: {ending.start_error}"
+    if ending.timed_out:
+        return f"it timed out after {job.timeout:g} seconds"
+    if ending.truncated and job.role == "judge":
+        return f"its output is over the limit of {MAX_OUTPUT_BYTES >> 20} MiB"
+    if reply and reply.error:
+        return reply.error
+    if ending.exit_code or reply is None:
+        complaint = bounded.redacted((ending.stderr or ending.stdout)[-65_536:].decode(errors="replace"), job.folder)
+        return f"it exited with code {ending.exit_code}: {complaint[-300:] or 'no output'}"
+    return _not_json(reply.text) if job.schema else None
+
+
+def _not_json(text: str) -> str | None:
+    try:
+        msgspec.json.decode(text)
+    except (ValueError, RecursionError):
+        return "it answered in prose, not in the form that was asked for" if text.strip() else "its answer is empty"
+    return None
+
+
+def _require_known(runtime: str) -> None:
+    if runtime not in RUNTIMES:
+        raise AgentOpsError(f"{runtime!r} is not an agent program; choose {' or '.join(RUNTIMES)}")
