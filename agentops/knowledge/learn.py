@@ -1,13 +1,110 @@
 """Records what was learned."""
 
+import contextlib
+import os
+import time
+
+import msgspec
+
+from agentops import paths
 from agentops.errors import AgentOpsError
-from agentops.events.base import Actor, Event
-from agentops.events.learning import Learning
+from agentops.events.base import Actor
+from agentops.events.learning import Learning, Reinforcement
 from agentops.git.repo import Repo
+from agentops.knowledge import anchors, quality
+from agentops.knowledge.standing import standing
 from agentops.ledger.append import append
+from agentops.scrub import scrub
+from agentops.state.learnings import Learnings, Stored
+
+MAX_CHARACTERS = 20_000
+MAX_PATHS = 100
+_SIMILAR = 0.6
 
 
-def learn(repo: Repo, actor: Actor, text: str, paths: list[str], intent: str | None) -> Event[Learning]:
-    if not text.strip():
+class Learned(msgspec.Struct, frozen=True):
+    """`id` names the learning. If it was known already, `reinforcement` is the event that was stored instead.
+
+    `similar` is a stored learning that shares most of its words, and `unanchored` lists paths that match no file.
+    """
+
+    id: str
+    text: str
+    kind: str
+    paths: list[str]
+    quality: quality.Quality
+    reinforcement: str | None = None
+    similar: str | None = None
+    unanchored: list[str] = []
+
+
+def learn(repo: Repo, actor: Actor, draft: Learning, *, force: bool = False) -> Learned:
+    """Store a learning, or reinforce the one that says the same. Vague text is refused, short of `force`.
+
+    The draft's paths are relative to the root. Its anchors are filled in here.
+    """
+    draft = tidied(draft)
+    if not force and quality.assess(draft.text).tier == "vague":
+        raise AgentOpsError(
+            "the learning is too vague to help anyone: name the file, command or condition, or pass --force"
+        )
+    with contextlib.closing(Learnings(repo)) as store:
+        known = None if draft.supersedes else _twin(store, draft)
+        shared, nearest = (1.0, None) if known else _nearest(store, draft)
+        homes = known.body.paths if known else draft.paths
+        here = anchors.Whereabouts(store)
+        origin = {here.now(path) if known else path: path for path in homes}
+    assessed = quality.assess(draft.text, has_paths=bool(homes), novelty=1 - shared)
+    taken = {anchor.path: anchor for anchor in anchors.take(repo, list(origin))}
+    anchored = [msgspec.structs.replace(anchor, path=origin[path]) for path, anchor in taken.items()]
+    if known:
+        event = append(repo, actor, draft.text, Reinforcement(known.id, draft.text, draft.intent, anchored))
+        return Learned(known.id, known.body.text, known.body.kind, list(origin), assessed, event.id)
+    stored = append(repo, actor, draft.text, msgspec.structs.replace(draft, anchors=anchored))
+    similar, loose = nearest if shared >= _SIMILAR else None, [path for path in homes if path not in taken]
+    return Learned(stored.id, stored.body.text, draft.kind, homes, assessed, None, similar, loose)
+
+
+def tidied(draft: Learning) -> Learning:
+    """The draft as it would be stored: trimmed, scrubbed, and without repeats."""
+    if not draft.text.strip():
         raise AgentOpsError("the learning is empty")
-    return append(repo, actor, text, Learning(text.strip(), list(dict.fromkeys(paths)), intent))
+    if len(draft.text) > MAX_CHARACTERS:
+        raise AgentOpsError(f"a learning of {len(draft.text):,} characters is over the limit of {MAX_CHARACTERS:,}")
+    if len(draft.paths) > MAX_PATHS:
+        raise AgentOpsError(f"{len(draft.paths):,} paths are over the limit of {MAX_PATHS}; name a folder or a glob")
+    if problem := next(filter(None, map(paths.pattern_problem, draft.paths)), None):
+        raise AgentOpsError(problem)
+    return msgspec.structs.replace(
+        draft,
+        text=_clean(draft.text),
+        paths=list(dict.fromkeys(map(os.path.normpath, draft.paths))),
+        tags=list(dict.fromkeys(_clean(tag).lower() for tag in draft.tags if tag.strip())),
+        source=_clean(draft.source),
+    )
+
+
+def _clean(text: str) -> str:
+    return scrub(text.replace("\r\n", "\n").strip().encode(errors="backslashreplace").decode())
+
+
+def _twin(store: Learnings, draft: Learning) -> Stored | None:
+    """The active learning to which the draft adds nothing: no other path, kind, tag or expiry."""
+    here = anchors.Whereabouts(store)
+    for each in store.saying(draft.text):
+        old = each.body
+        if (
+            standing(each, time.time()).status == "active"
+            and draft.kind in (old.kind, "lesson")
+            and draft.expires == old.expires
+            and set(draft.tags) <= set(old.tags)
+            and set(draft.paths) <= {*old.paths, *map(here.now, old.paths)}
+        ):
+            return each
+    return None
+
+
+def _nearest(store: Learnings, draft: Learning) -> tuple[float, str | None]:
+    neighbours = store.at(match.row for match in store.matches(draft.text, 10))
+    shares = [(quality.overlap(draft.text, n.body.text), n.id) for n in neighbours if n.id not in draft.supersedes]
+    return max(shares, default=(0.0, None))

@@ -16,3 +16,6 @@ class Shown(Store):
 
     def for_intent(self, intent: str) -> list[str]:
         return [row[0] for row in self.rows("SELECT learning FROM shown WHERE intent = ? ORDER BY learning", intent)]
+
+    def ever(self) -> set[str]:
+        return {row[0] for row in self.rows("SELECT DISTINCT learning FROM shown")}

@@ -1,31 +1,73 @@
+import time
+from typing import get_args
+
 import click
 
 from agentops import documents
 from agentops.cli.options import complete_id, json_option
+from agentops.errors import AgentOpsError
 from agentops.events.base import short
 from agentops.events.intent import Intent
+from agentops.events.learning import Kind, Learning
+from agentops.events.verdict import Verdict
 from agentops.git.repo import Repo
+from agentops.knowledge import dates
 from agentops.knowledge.learn import learn
-from agentops.render import events, output
+from agentops.knowledge.standing import stamp
+from agentops.render import knowledge, output
 from agentops.runtimes.identity import current_actor
 from agentops.state.catalog import Catalog
 
 
 @click.command("learn")
 @click.argument("text")
-@click.option("--path", multiple=True, type=click.Path(), help="A file that it is about. Repeatable.")
-@click.option("--intent", shell_complete=complete_id(Intent.type), help="The intent that it came from.")
+@click.option("--path", multiple=True, type=click.Path(), help="A file, folder or glob that it is about. Repeatable.")
+@click.option("--kind", type=click.Choice(get_args(Kind), case_sensitive=False), default="lesson", show_default=True)
+@click.option("--tag", "tags", multiple=True, help="One more word to find it by. Repeatable.")
+@click.option("--intent", metavar="ID", shell_complete=complete_id(Intent.type), help="The intent it came from.")
+@click.option("--verdict", metavar="ID", shell_complete=complete_id(Verdict.type), help="The verdict it came from.")
+@click.option("--expires", metavar="WHEN", help="A date, or a span such as 90d.")
+@click.option(
+    "--supersedes", metavar="ID", multiple=True, shell_complete=complete_id(Learning.type), help="One that it replaces."
+)
+@click.option("--force", is_flag=True, help="Record it even if it reads as vague.")
 @json_option
-def command(text: str, path: tuple[str, ...], intent: str | None, as_json: bool) -> None:
+def command(
+    text: str,
+    path: tuple[str, ...],
+    kind: Kind,
+    tags: tuple[str, ...],
+    intent: str | None,
+    verdict: str | None,
+    expires: str | None,
+    supersedes: tuple[str, ...],
+    force: bool,
+    as_json: bool,
+) -> None:
     """Record something that the next piece of work should know.
+
+    Saying the same again reinforces the learning that is there. With `-`, the text is read from standard input.
 
     \b
     ao learn 'The limiter counts retries, so back off before it' --path src/limit.py
+    ao learn 'Raise ApiError, never ValueError' --kind standard --path 'src/api/**/*.py'
     """
-    repo = Repo.open()
-    source = Catalog(repo).find(intent, Intent).id if intent else None
-    text = documents.read_text("-") if text == "-" else text
-    learning = learn(repo, current_actor(repo), text, [repo.relative(each) for each in path], source)
-    output.emit(
-        events.flat(learning), lambda _: [f"learning {short(learning.id)}: {learning.subject}"], as_json=as_json
+    catalog = Catalog(repo := Repo.open())
+    judged = catalog.find(verdict, Verdict) if verdict else None
+    source = catalog.find(intent, Intent).id if intent else judged.intent if judged else None
+    if judged and judged.intent != source:
+        raise AgentOpsError(f"verdict {short(judged.id)} is about another intent")
+    end = dates.deadline(expires, time.time()) if expires else None
+    if end is not None and end <= time.time():
+        raise AgentOpsError(f"the expiry {expires} is in the past")
+    draft = Learning(
+        text=documents.read_text("-") if text == "-" else text,
+        paths=[repo.relative(each) for each in path],
+        intent=source,
+        kind=kind,
+        tags=[tag for given in tags for tag in given.split(",")],
+        verdict=judged.id if judged else None,
+        expires=stamp(end) if end else None,
+        supersedes=[catalog.find(old, Learning).id for old in supersedes],
     )
+    output.emit(learn(repo, current_actor(repo), draft, force=force), knowledge.learned, as_json=as_json)

@@ -1,0 +1,46 @@
+from typing import get_args
+
+import click
+
+from agentops.cli.options import json_option
+from agentops.events.learning import Kind
+from agentops.git.repo import Repo
+from agentops.knowledge.search import search
+from agentops.render import knowledge, output
+
+
+@click.command("search")
+@click.argument("query", nargs=-1)
+@click.option("--all", "everything", is_flag=True, help="Also search intents, findings and handoffs.")
+@click.option("--path", multiple=True, type=click.Path(), help="Rank learnings about this path higher. Repeatable.")
+@click.option("--kind", "kinds", multiple=True, type=click.Choice(get_args(Kind), case_sensitive=False))
+@click.option("--retired", is_flag=True, help="Include superseded, expired, evicted and revoked learnings.")
+@click.option("-n", "--limit", type=click.IntRange(1, 1_000_000), default=20, help="At most this many (default: 20).")
+@json_option
+def command(
+    query: tuple[str, ...],
+    everything: bool,
+    path: tuple[str, ...],
+    kinds: tuple[str, ...],
+    retired: bool,
+    limit: int,
+    as_json: bool,
+) -> None:
+    """Find learnings, best first.
+
+    The query is plain words, with no operators. With --path and no query, it lists what is known about the path.
+
+    \b
+    ao search retry backoff
+    ao search --all 'flaky upload test'
+    ao search -- --no-verify
+    """
+    if not query and not path:
+        raise click.UsageError("Give a query or --path.")
+    repo = Repo.open()
+    paths = [repo.relative(each) for each in path]
+    hits = search(repo, " ".join(query), paths=paths, kinds=kinds, limit=limit, everything=everything, retired=retired)
+    for hit in hits:
+        output.emit(hit, knowledge.hit, as_json=as_json)
+    if not hits and not as_json:
+        output.warn("nothing found")

@@ -1,0 +1,115 @@
+"""Ties learnings to code: where their paths are now, and whether that code is still what it was."""
+
+import binascii
+import functools
+import os
+from collections.abc import Callable, Iterable, Sequence
+from typing import Literal
+
+from agentops import paths
+from agentops.events.learning import Anchor
+from agentops.git import names
+from agentops.git.repo import Repo
+from agentops.knowledge.standing import DAY, seconds
+from agentops.state.learnings import Learnings, Stored, is_glob
+from agentops.state.moves import Moves, with_folders
+
+Stale = Literal["rewritten", "gone"]
+
+SAMPLED_LINES = 32
+SURVIVING_SHARE = 0.4
+_MOST_BYTES = 256 << 10
+
+
+def take(repo: Repo, patterns: Sequence[str]) -> list[Anchor]:
+    """Anchors for the patterns that match something now. Ignored files are never read."""
+    files = names.matching(repo, patterns) if patterns and not repo.bare else {}
+    return [
+        Anchor(pattern, "".join(sorted(_line_hashes(repo, pattern))[:SAMPLED_LINES]) if pattern in files else "")
+        for pattern in patterns
+        if _matches_any(pattern, files)
+    ]
+
+
+class Whereabouts:
+    """The work tree as the anchors see it. `quick` leaves out renames that are staged but not committed."""
+
+    def __init__(self, store: Learnings, *, quick: bool = False) -> None:
+        self._store = store
+        self._repo = store.repo
+        self._quick = quick
+        self._lines = functools.cache(functools.partial(_line_hashes, store.repo))
+        self._now: dict[str, str] = {}
+
+    def now(self, path: str) -> str:
+        """The name that a path has today."""
+        if path not in self._now:
+            later = [] if self._exists(path) else self._reach(path, self._moves.out_of, dict(self._staged))
+            self._now[path] = next(filter(self._exists, later), path)
+        return self._now[path]
+
+    def formerly(self, path: str) -> list[str]:
+        """The names that this file or folder had, and that nothing else has taken since."""
+        earlier = self._reach(path, self._moves.into, {new: old for old, new in self._staged})
+        return [old for old in earlier if self.now(old) == path]
+
+    def staleness(self, learnings: Iterable[Stored]) -> dict[str, Stale]:
+        """A learning is stale when all the code that it was anchored to is rewritten or gone."""
+        anchored = [each for each in learnings if each.anchors and not self._repo.bare]
+        absent = {a.path for each in anchored for a in each.anchors if not self._exists(self.now(a.path))}
+        listed = names.matching(self._repo, [*filter(_inside, absent)] if len(absent) < 100 else ["**"])
+        files = [path for path, sparse in listed.items() if sparse or self._exists(path)]
+        gone = {path for path in absent if not _matches_any(path, files)}
+        found: dict[str, Stale] = {}
+        for each in anchored:
+            left = [anchor for anchor in each.anchors if anchor.path not in gone]
+            if all(anchor.path not in absent and self._rewritten(anchor) for anchor in left):
+                found[each.id] = "rewritten" if left else "gone"
+        return found
+
+    def _rewritten(self, anchor: Anchor) -> bool:
+        sampled = {anchor.sample[at : at + 4] for at in range(0, len(anchor.sample), 4)}
+        return bool(sampled) and len(sampled & self._lines(self.now(anchor.path))) < SURVIVING_SHARE * len(sampled)
+
+    def _exists(self, path: str) -> bool:
+        return _inside(path) and os.path.lexists(os.path.join(self._repo.root, paths.native(path)))
+
+    def _reach(self, path: str, step: Callable[[str], list[str]], staged: dict[str, str]) -> list[str]:
+        found = [path]
+        for name in found:
+            found += [other for other in dict.fromkeys([*step(name), staged.get(name, name)]) if other not in found]
+        return found[1:]
+
+    @functools.cached_property
+    def _moves(self) -> Moves:
+        moves = Moves(self._repo)
+        if oldest := self._store.oldest_time():
+            # The margin is for clocks that disagree, and for branches begun before the first learning.
+            moves.catch_up(max(int(seconds(oldest)) - 30 * DAY, 1))
+        return moves
+
+    @functools.cached_property
+    def _staged(self) -> list[tuple[str, str]]:
+        return [] if self._quick or self._repo.bare else list(with_folders(names.staged_renames(self._repo)))
+
+
+def _inside(path: str) -> bool:
+    """A teammate's event may name any path at all."""
+    return "\0" not in path and paths.pattern_problem(path) is None
+
+
+def _matches_any(pattern: str, files: Iterable[str]) -> bool:
+    if is_glob(pattern) or pattern == ".":
+        return any(map(paths.Patterns([pattern]).__contains__, files))
+    folder = f"{pattern}/"
+    return any(file == pattern or file.startswith(folder) for file in files)
+
+
+def _line_hashes(repo: Repo, path: str) -> set[str]:
+    """Blind to spacing, line endings and quote style, so that a formatter rewrites nothing."""
+    name = os.path.join(repo.root, paths.native(path))
+    if os.path.islink(name) or not os.path.isfile(name) or not os.access(name, os.R_OK):
+        return set()
+    with open(name, "rb") as file:
+        lines = file.read(_MOST_BYTES).translate(None, b" \t\r\"',;\xef\xbb\xbf").split(b"\n")
+    return {f"{binascii.crc32(line) & 0xFFFF:04x}" for line in lines if len(line) > 2}

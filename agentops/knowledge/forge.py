@@ -1,0 +1,132 @@
+"""Proposes learnings from an agent's transcript: a command that came to work, a correction, a decision."""
+
+import collections
+import os
+import re
+from collections.abc import Iterable, Iterator
+
+import msgspec
+
+from agentops import paths
+from agentops.events.learning import Kind, Learning
+from agentops.git.repo import Repo
+from agentops.knowledge import pool
+from agentops.runtimes import transcripts
+from agentops.runtimes.transcripts import Edited, Ran, Said, Step
+from agentops.scrub import one_line, scrub
+from agentops.state import words
+
+MOST_PROPOSALS = 100
+_PATIENCE = 8
+_LONGEST_COMMAND = 300
+_LONGEST_MESSAGE = 20_000
+# These fail whenever something is not there, which teaches nothing.
+_LOOKING = words.word_set("[ cat cd diff echo find grep head ls rg sed stat tail test true type wc which")
+_ERROR = re.compile(
+    r"(?i)error|\b(?:fatal|failed|not found|no such|denied|cannot|unknown|unrecognized|invalid|missing|no module)\b"
+)
+_CORRECTION = re.compile(
+    r"(?i)^(?:(?:no|nope|wrong|actually|stop)\s*[,.!:-]|that'?s (?:wrong|not)\b|(?:please )?(?:don'?t|do not|never)\b"
+    r"|always\b|remember\b)|\b(?:from now on|we (?:never|always|don'?t)|i told you|you should(?:n'?t| not| never))\b"
+)
+_INTERJECTION = re.compile(r"(?i)^(?:(?:no|nope|wrong|actually|stop|that'?s (?:wrong|not right))\s*[,.!:-]+\s*)+")
+_DECISION = re.compile(
+    r"(?i)^decision:|\b(?:we|i)(?:'ve| have)? (?:decided|chose|settled on|opted (?:for|to))\b"
+    r"|\b(?:let's|we'll|we will|i'll) (?:go|stick) with\b|\bthe decision is\b"
+)
+
+
+class _Failure(msgspec.Struct):
+    """A failed command, and what has happened since."""
+
+    ran: Ran
+    words: set[str]
+    between: list[str] = []
+    edited: list[str] = []
+    age: int = 0
+
+
+def forge(repo: Repo, transcript: str, intent: str | None = None) -> list[pool.Proposal]:
+    """Stream a Claude Code or Codex transcript into the local pool, and return the new proposals. No event is added."""
+    source = f"forge {os.path.basename(transcript)}"
+    found: dict[str, Learning] = {}
+    for draft in drafts(transcripts.steps(transcript), repo.root):
+        found.setdefault(draft.text, msgspec.structs.replace(draft, intent=intent, source=source))
+        # The latest are kept, since a session's transcript is read again as it grows.
+        if len(found) > MOST_PROPOSALS:
+            del found[next(iter(found))]
+    return pool.propose(repo, found.values())
+
+
+def drafts(steps: Iterable[Step], root: str) -> Iterator[Learning]:
+    failures: collections.deque[_Failure] = collections.deque(maxlen=_PATIENCE)
+    agent_acted = False
+    for step in steps:
+        if isinstance(step, Said):
+            yield from _statements(step, may_correct=agent_acted and step.by == "user")
+        elif isinstance(step, Edited):
+            path = paths.from_native(os.path.relpath(os.path.realpath(os.path.join(root, step.file)), root))
+            for failure in failures:
+                if not paths.pattern_problem(path) and path not in failure.edited and len(failure.edited) < 5:
+                    failure.edited.append(path)
+        elif "\n" not in step.command and len(step.command) <= _LONGEST_COMMAND and _program(step.command):
+            yield from _after(step, failures)
+        agent_acted |= not isinstance(step, Said) or step.by == "agent"
+
+
+def _after(ran: Ran, failures: collections.deque[_Failure]) -> Iterator[Learning]:
+    said = set(re.findall(r"[\w.]+", ran.command))
+    for failure in list(failures):
+        same = failure.ran.command == ran.command
+        shared = len(said & failure.words)
+        variant = shared >= 0.5 * len(said | failure.words) or (
+            shared == len(failure.words) and _program(failure.ran.command) in said
+        )
+        failure.age += 1
+        if same or variant or failure.age > _PATIENCE:
+            failures.remove(failure)
+            if (same or variant) and not ran.failed and (lesson := _recovery(failure, ran)):
+                yield lesson
+        elif not ran.failed:
+            failure.between.append(ran.command)
+    if ran.failed:
+        failures.append(_Failure(ran, said))
+
+
+def _recovery(failure: _Failure, worked: Ran) -> Learning | None:
+    lines = [line for line in scrub(failure.ran.output).split("\n") if line.strip()]
+    cause = one_line(next((line for line in reversed(lines) if _ERROR.search(line)), "".join(lines[-1:])), 160)
+    failed = f"`{failure.ran.command}` failed" + (f" ({cause})" if cause else "")
+    if worked.command != failure.ran.command:
+        return Learning(f"{failed}; `{worked.command}` worked.", kind="failure")
+    if failure.edited and cause:
+        return Learning(f"{failed} until {', '.join(failure.edited)} changed.", failure.edited, kind="failure")
+    if failure.between:
+        remedy = " and ".join(f"`{command}`" for command in failure.between[-2:])
+        return Learning(f"{failed}; it worked after {remedy}.", kind="failure")
+    return None
+
+
+def _program(command: str) -> str:
+    """The program that does a command's work, if any does."""
+    for part in re.split(r"&&|\|\||[;|]", command):
+        name = os.path.basename(next((word for word in part.split() if "=" not in word), ""))
+        if name and name not in _LOOKING and not re.match(r"\s*git (?:status|diff|log|show|grep)\b", part):
+            return name
+    return ""
+
+
+def _statements(said: Said, *, may_correct: bool) -> Iterator[Learning]:
+    if len(said.text) > _LONGEST_MESSAGE:
+        return
+    prose = re.sub(r"(?s)```.*?(?:```|\Z)", "\n", said.text.replace("\u2019", "'"))
+    corrected = False
+    for piece in re.split(r"(?<=[.!?])\s+|\n+", prose):
+        sentence = piece.replace("**", "").strip(" \t\r-*#")
+        kind: Kind | None = "decision" if _DECISION.search(sentence) else None
+        if not kind and may_correct and (corrected or _CORRECTION.search(sentence)):
+            kind, sentence = "lesson", _INTERJECTION.sub("", sentence)
+        # After a bare "No.", the correction is the next sentence.
+        corrected = kind == "lesson" and not sentence
+        if kind and len(sentence) <= 400 and not sentence.endswith("?") and len(words.content(sentence)) >= 2:
+            yield Learning(sentence, kind=kind)

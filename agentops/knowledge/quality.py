@@ -1,0 +1,58 @@
+"""How much a text would tell a reader who was not there. Pure rules."""
+
+import re
+from typing import Literal
+
+import msgspec
+
+from agentops.state import words
+
+_PLATITUDES = words.word_set("""
+    always anything attention aware bad best better care careful carefully clean correct correctly etc everything fine
+    fix fixed good great important improve improved it matters mind nice ok okay properly remember right something
+    sometimes stuff sure thing things this thorough thoroughly todo tricky well work worked works wrong""")
+_GENERAL = _PLATITUDES | words.word_set("""
+    add avoid break broke broken bug bugs case cases change changes check code coding consider done double edge error
+    errors everyone follow future general generally go handle handling hard issue issues keep know learned look lot lots
+    make making maybe mistake mistakes much need needed needs never next now often pay people please practice practices
+    problem problems quality readable really seems simple software take test tested testing tests think time try usually
+    watch went working write writing""")
+_CODE = r"\d|`[^`]+`|\w[_/.(=]\w|[a-z][A-Z]|[A-Z]{2}[a-z]|(?<!\S)--?\w"
+_ADVICE = words.word_set("""
+    add always avoid call check chose decided don dont keep must need needs never only pass prefer put require requires
+    run set should use""")
+_REASONS = words.word_set("after because before else if instead otherwise since so unless until when whenever without")
+
+
+class Quality(msgspec.Struct, frozen=True):
+    """Each part runs from 0 to 1. A `vague` text names nothing at all, and scores 0."""
+
+    score: float
+    tier: Literal["gold", "silver", "bronze", "vague"]
+    specificity: float
+    actionability: float
+    context: float
+    novelty: float
+
+
+def assess(text: str, *, has_paths: bool = False, novelty: float = 1.0) -> Quality:
+    said = set(words.terms(text))
+    particular = said - words.STOP_WORDS - _GENERAL
+    code = len(re.findall(_CODE, text))
+    specificity = min(1.0, len(particular) / 10 + min(code, 2) / 5)
+    actionability = 0.6 * bool(said & _ADVICE) + 0.4 * bool(said & _REASONS)
+    context = 0.5 * has_paths + 0.5 * bool(said & _REASONS)
+    # Terse is not vague. It takes a platitude, with nothing particular beside it.
+    vague = not said or (not particular and not code and bool(said & _PLATITUDES))
+    score = 0.0 if vague else 0.4 * specificity + 0.25 * actionability + 0.15 * context + 0.2 * novelty
+    return Quality(
+        round(score, 2),
+        "vague" if vague else "gold" if score >= 0.75 else "silver" if score >= 0.5 else "bronze",
+        *(round(part, 2) for part in (specificity, actionability, context, novelty)),
+    )
+
+
+def overlap(one: str, other: str) -> float:
+    """The share of their terms that two texts have in common."""
+    left, right = set(words.content(one)), set(words.content(other))
+    return len(left & right) / max(len(left | right), 1)

@@ -1,0 +1,36 @@
+"""How well a learning fits a question. Pure rules, tuned on one half of the ranking benchmark."""
+
+import os
+from collections.abc import Iterable
+
+from agentops.paths import Patterns
+from agentops.state.fulltext import Match
+
+SAME, COVERS, WITHIN = 1.0, 0.6, 0.25
+
+
+def relevance(match: Match, best_bm25: float) -> float:
+    """From 0 to 1. BM25 alone lets one rare word beat most of the query."""
+    return float(match.bm25 / best_bm25 * match.coverage**0.5)
+
+
+def answers(match: Match) -> bool:
+    """Whether a match is more than a chance word in common."""
+    return match.coverage >= 0.5 or (match.matched >= 2 and match.coverage >= 0.3) or match.evidence >= 2.5
+
+
+def closeness(homes: Iterable[str], work: Iterable[str]) -> float:
+    """How near a learning's paths are to the paths being worked on."""
+    homes, work = set(homes), set(map(os.path.normpath, work))
+    if not homes or not work:
+        return 0.0
+    if homes & work:
+        return SAME
+    if any(map(Patterns(homes).__contains__, work)):
+        return COVERS
+    return WITHIN if any(map(Patterns(work).__contains__, homes)) else 0.0
+
+
+def score(fit: float, *, freshness: float, utility: float = 0.5, stale: bool = False) -> float:
+    """Age and utility settle close calls. Neither can lift a poor fit over a good one."""
+    return fit * (0.85 + 0.15 * freshness) * (0.7 + 0.6 * utility) * (0.5 if stale else 1.0)

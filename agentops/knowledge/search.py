@@ -1,0 +1,148 @@
+"""Finds learnings by their words and their paths. Reading appends no event."""
+
+import contextlib
+import os
+import re
+import time
+from collections.abc import Callable, Sequence
+
+import msgspec
+
+from agentops.errors import AgentOpsError
+from agentops.git.repo import Repo
+from agentops.knowledge import rank
+from agentops.knowledge.anchors import Stale, Whereabouts
+from agentops.knowledge.standing import Maturity, Standing, Status, freshness, standing
+from agentops.paths import Patterns
+from agentops.state.fulltext import Match
+from agentops.state.learnings import Learnings, Stored, is_glob
+
+MAX_QUERY_CHARACTERS = 100_000
+_CANDIDATES = 100
+
+
+class Hit(msgspec.Struct, frozen=True, gc=False):
+    """`kind` is a learning's kind, or else `intent`, `finding` or `handoff`. `paths` are today's names."""
+
+    id: str
+    text: str
+    kind: str
+    score: float
+    time: str
+    paths: list[str] = []
+    tags: list[str] = []
+    utility: float | None = None
+    maturity: Maturity | None = None
+    status: Status = "active"
+    stale: Stale | None = None
+
+
+class Fit(msgspec.Struct, frozen=True, gc=False):
+    """A learning that might be an answer."""
+
+    learning: Stored
+    standing: Standing
+    match: Match | None
+    relevance: float
+    closeness: float
+
+    def score(self, stale: bool = False) -> float:
+        held = self.standing
+        return rank.score(self.relevance + self.closeness, freshness=held.freshness, utility=held.utility, stale=stale)
+
+
+def search(
+    repo: Repo,
+    query: str,
+    *,
+    paths: Sequence[str] = (),
+    kinds: Sequence[str] = (),
+    limit: int = 20,
+    everything: bool = False,
+    retired: bool = False,
+) -> list[Hit]:
+    """Best first. Any word in common is a match, and learnings about `paths` rank higher.
+
+    `everything` adds intents, findings and handoffs. `retired` adds the learnings that no longer count.
+    """
+    if len(query) > MAX_QUERY_CHARACTERS:
+        raise AgentOpsError(f"the query is over the limit of {MAX_QUERY_CHARACTERS:,} characters")
+
+    def wanted(fit: Fit) -> bool:
+        counts = retired or fit.standing.status == "active"
+        return counts and (not kinds or fit.learning.body.kind in kinds) and bool(fit.match or not query.strip())
+
+    with contextlib.closing(Learnings(repo)) as store:
+        most = (limit + _CANDIDATES) * (10 if kinds else 1)
+        matches = store.matches(query, most, retired=retired, loose=True)
+        hits = best(store, matches, paths, wanted, limit)
+    return sorted(hits + _passages(repo, query, limit), key=lambda hit: -hit.score)[:limit] if everything else hits
+
+
+def best(
+    store: Learnings,
+    matches: Sequence[Match],
+    paths: Sequence[str],
+    wanted: Callable[[Fit], bool],
+    limit: int,
+    *,
+    quick: bool = False,
+) -> list[Hit]:
+    """Rank the text matches together with the learnings about some paths."""
+    here, now = Whereabouts(store, quick=quick), time.time()
+    by_row, top = {match.row: match for match in matches}, max((match.bm25 for match in matches), default=1.0)
+    fits = []
+    for each in store.at({*by_row, *_about(store, here, paths)}):
+        match = by_row.get(each.row)
+        near = rank.closeness(map(here.now, each.body.paths), paths) if paths else 0.0
+        fits.append(Fit(each, standing(each, now), match, rank.relevance(match, top) if match else 0.0, near))
+    kept = [fit for fit in reversed(fits) if (fit.match or fit.closeness) and wanted(fit)]
+    # Staleness costs file reads, so it is worked out only for those that can still make the list.
+    kept = sorted(kept, key=lambda fit: -fit.score())[: 2 * limit + 10]
+    stale = here.staleness(fit.learning for fit in kept)
+    kept.sort(key=lambda fit: -fit.score(fit.learning.id in stale))
+    return [_hit(fit, here, stale.get(fit.learning.id)) for fit in kept[:limit]]
+
+
+def _about(store: Learnings, here: Whereabouts, paths: Sequence[str]) -> list[int]:
+    """Learnings on these paths, on the folders and globs that hold them, and on what lies inside them."""
+    if not paths or not store.oldest_time():
+        return []
+    names, inside = {"."}, []
+    for path in map(os.path.normpath, paths):
+        folder = os.path.dirname(re.split(r"[*?\[]", path)[0]) or "." if is_glob(path) else path
+        inside += [row for name in (folder, *here.formerly(folder)) for row in store.placed_under(name, _CANDIDATES)]
+        while path and path not in names:
+            names |= {path, *here.formerly(path)}
+            path = os.path.dirname(path)
+    names.update(glob for glob in store.globs() if any(map(Patterns([glob]).__contains__, paths)))
+    return store.placed_on(names, _CANDIDATES) + inside
+
+
+def _hit(fit: Fit, here: Whereabouts, stale: Stale | None) -> Hit:
+    body, held = fit.learning.body, fit.standing
+    return Hit(
+        id=fit.learning.id,
+        text=body.text,
+        kind=body.kind,
+        score=round(fit.score(bool(stale)), 4),
+        time=fit.learning.time,
+        paths=[here.now(path) for path in body.paths],
+        tags=body.tags,
+        utility=round(held.utility, 2),
+        maturity=held.maturity,
+        status=held.status,
+        stale=stale,
+    )
+
+
+def _passages(repo: Repo, query: str, limit: int) -> list[Hit]:
+    from agentops.state.passages import Passages
+
+    with contextlib.closing(Passages(repo)) as store:
+        found = store.matches(query, limit + _CANDIDATES)
+    hits = []
+    for match, passage in found:
+        score = rank.score(rank.relevance(match, found[0][0].bm25), freshness=freshness(passage.time, time.time()))
+        hits.append(Hit(passage.id, passage.text, passage.type, round(score, 4), passage.time))
+    return hits

@@ -1,0 +1,202 @@
+"""The projection of learnings: their text, their paths, and everything that happened to them."""
+
+import sqlite3
+from collections.abc import Iterable
+
+import msgspec
+
+from agentops.events.base import Body, Event
+from agentops.events.learning import Anchor, Citation, Feedback, Learning, Reinforcement
+from agentops.events.verdict import Result, Revocation, Verdict
+from agentops.state import fulltext, words
+from agentops.state.projection import Projection
+
+_AMONG = "IN (SELECT value FROM json_each(?))"
+_STANDS = "NOT IN (SELECT target FROM revocations)"
+_SUCCESSOR = f"SELECT max(new) FROM successions WHERE old = d.id AND new {_STANDS}"
+_CURRENT = (
+    f"d.id {_STANDS} AND d.id NOT IN (SELECT old FROM successions WHERE new {_STANDS}) "
+    "AND (d.expires IS NULL OR d.expires > strftime('%Y-%m-%dT%H:%M:%SZ'))"
+)
+
+
+class Stored(msgspec.Struct, gc=False):
+    """A learning with its history.
+
+    `outcomes` has an entry for each intent that cited it and was judged since: whether each verdict was a PASS.
+    """
+
+    row: int
+    id: str
+    time: str
+    clock: int
+    gist: str
+    body: Learning
+    revoked: bool
+    successor: str | None
+    anchors: list[Anchor]
+    renewed: str
+    last_cited: str = ""
+    reinforced: int = 0
+    declared: bool = False
+    outcomes: dict[str, list[bool]] = {}
+    votes: dict[str, bool] = {}
+
+
+class FirstTry(msgspec.Struct, frozen=True):
+    intents: int = 0
+    passed: int = 0
+
+
+class Learnings(Projection):
+    name = "learnings"
+    # A declared citation has the clock 0: it speaks for the whole intent, whenever it was made.
+    schema = f"""
+        CREATE TABLE learnings (id TEXT UNIQUE, time TEXT, clock INTEGER, expires TEXT, gist TEXT, body BLOB);
+        CREATE INDEX learnings_by_gist ON learnings (gist);
+        CREATE INDEX learnings_by_time ON learnings (time);
+        CREATE TABLE places (
+            is_glob INTEGER, path TEXT, clock INTEGER, learning INTEGER, PRIMARY KEY (is_glob, path, clock, learning)
+        ) WITHOUT ROWID;
+        CREATE TABLE renewals (
+            learning TEXT, clock INTEGER, id TEXT, time TEXT, anchors BLOB, PRIMARY KEY (learning, clock, id)
+        ) WITHOUT ROWID;
+        CREATE TABLE votes (
+            learning TEXT, clock INTEGER, id TEXT, voter TEXT, helpful INTEGER, PRIMARY KEY (learning, clock, id)
+        ) WITHOUT ROWID;
+        CREATE TABLE citations (
+            learning TEXT, intent TEXT, clock INTEGER, time TEXT, PRIMARY KEY (learning, intent)
+        ) WITHOUT ROWID;
+        CREATE TABLE verdicts (
+            intent TEXT, clock INTEGER, id TEXT, passed INTEGER, PRIMARY KEY (intent, clock, id)
+        ) WITHOUT ROWID;
+        CREATE TABLE successions (old TEXT, new TEXT, PRIMARY KEY (old, new)) WITHOUT ROWID;
+        CREATE TABLE revocations (target TEXT PRIMARY KEY) WITHOUT ROWID;
+        {fulltext.SCHEMA}
+    """
+
+    def fold(self, db: sqlite3.Connection, event: Event[Body], commit: str) -> None:
+        body, order = event.body, (event.clock, event.id)
+        if isinstance(body, Learning):
+            _fold_learning(db, event, body)
+        elif isinstance(body, Reinforcement):
+            renewal = (body.learning, *order, event.time, msgspec.msgpack.encode(body.anchors))
+            db.execute("INSERT OR IGNORE INTO renewals VALUES (?, ?, ?, ?, ?)", renewal)
+        elif isinstance(body, Feedback) and not event.actor.agent:
+            vote = (body.learning, *order, event.actor.context, body.helpful)
+            db.execute("INSERT OR IGNORE INTO votes VALUES (?, ?, ?, ?, ?)", vote)
+        elif isinstance(body, Citation):
+            _fold_citations(db, body.learnings, body.intent, 0, event.time)
+        elif isinstance(body, Verdict):
+            _fold_citations(db, body.cited, body.intent, event.clock, event.time)
+            if body.result is not Result.NOT_PROVEN:
+                verdict = (body.intent, *order, body.result is Result.PASS)
+                db.execute("INSERT OR IGNORE INTO verdicts VALUES (?, ?, ?, ?)", verdict)
+        elif isinstance(body, Revocation):
+            db.execute("INSERT OR IGNORE INTO revocations VALUES (?)", (body.target,))
+
+    def matches(self, query: str, limit: int, *, retired: bool = False, loose: bool = False) -> list[fulltext.Match]:
+        return fulltext.find(self, "learnings", query, limit, "1" if retired else _CURRENT, loose=loose)
+
+    def at(self, rows: Iterable[int]) -> list[Stored]:
+        return self._load(f"d.rowid {_AMONG}", _listed(rows))
+
+    def saying(self, text: str) -> list[Stored]:
+        """Those with the same gist, oldest first."""
+        return self._load("d.gist = ?", words.gist(text))
+
+    def everything(self) -> list[Stored]:
+        return self._load("1")
+
+    def oldest_time(self) -> str | None:
+        found: str | None = self.value("SELECT min(time) FROM learnings")
+        return found
+
+    def globs(self) -> list[str]:
+        return [path for (path,) in self.rows("SELECT DISTINCT path FROM places WHERE is_glob = 1")]
+
+    def placed_on(self, paths: Iterable[str], limit: int) -> list[int]:
+        """The newest current learnings for each of these paths and patterns."""
+        return [row for path in paths for row in self._placed("p.path = ?1", path, limit)]
+
+    def placed_under(self, folder: str, limit: int) -> list[int]:
+        test = "?1 = '.'" if folder == "." else "p.path > ?1 || '/' AND p.path < ?1 || '0'"
+        return self._placed(test, folder, limit)
+
+    def first_tries(self) -> dict[bool, FirstTry]:
+        """How the first PASS or FAIL of each intent went, by whether a learning was cited for it."""
+        rows = self.rows(f"""
+            SELECT coalesce(cited.clock <= first.clock, 0), count(*), sum(passed)
+            FROM (
+                SELECT intent, clock, passed, row_number() OVER (PARTITION BY intent ORDER BY clock, id) AS try
+                FROM verdicts WHERE id {_STANDS}
+            ) first LEFT JOIN (SELECT intent, min(clock) AS clock FROM citations GROUP BY intent) cited USING (intent)
+            WHERE try = 1 GROUP BY 1""")
+        return {False: FirstTry(), True: FirstTry()} | {bool(cited): FirstTry(*counts) for cited, *counts in rows}
+
+    def _placed(self, test: str, path: str, limit: int) -> list[int]:
+        query = (
+            f"SELECT d.rowid FROM places p JOIN learnings d ON d.rowid = p.learning WHERE is_glob IN (0, 1) AND {test} "
+            f"AND {_CURRENT} ORDER BY p.clock DESC, d.id LIMIT ?2"
+        )
+        return [row for (row,) in self.rows(query, path, limit)]
+
+    def _load(self, where: str, *parameters: object) -> list[Stored]:
+        found: dict[str, Stored] = {}
+        columns = f"d.rowid, id, time, clock, gist, body, NOT id {_STANDS}, ({_SUCCESSOR})"
+        query = f"SELECT {columns} FROM learnings d WHERE {where} ORDER BY clock, id"
+        for row, key, time, clock, gist, packed, revoked, successor in self.rows(query, *parameters):
+            body = msgspec.msgpack.decode(packed, type=Learning)
+            found[key] = Stored(row, key, time, clock, gist, body, bool(revoked), successor, body.anchors, time)
+        if found:
+            self._add_history(found)
+        return list(found.values())
+
+    def _add_history(self, found: dict[str, Stored]) -> None:
+        ids, in_order = _listed(found), f"WHERE learning {_AMONG} ORDER BY clock, id"
+        for key, time, anchors in self.rows(f"SELECT learning, time, anchors FROM renewals {in_order}", ids):
+            each = found[key]
+            each.reinforced += 1
+            each.renewed = max(each.renewed, time)
+            renewed = msgspec.msgpack.decode(anchors, type=list[Anchor])
+            each.anchors = list({anchor.path: anchor for anchor in (*each.anchors, *renewed)}.values())
+        for key, voter, helpful in self.rows(f"SELECT learning, voter, helpful FROM votes {in_order}", ids):
+            found[key].votes[voter] = bool(helpful)
+        judged = (
+            "SELECT learning, c.intent, c.clock, time, passed FROM citations c LEFT JOIN verdicts v ON "
+            f"v.intent = c.intent AND v.clock >= c.clock AND v.id {_STANDS} "
+            f"WHERE learning {_AMONG} ORDER BY v.clock, id"
+        )
+        for key, intent, clock, time, passed in self.rows(judged, ids):
+            each = found[key]
+            each.last_cited = max(each.last_cited, time)
+            each.declared |= clock == 0
+            # The work that a learning came from cannot vouch for it.
+            if passed is not None and intent != each.body.intent:
+                each.outcomes.setdefault(intent, []).append(bool(passed))
+
+
+def is_glob(path: str) -> bool:
+    return not set("*?[").isdisjoint(path)
+
+
+def _fold_learning(db: sqlite3.Connection, event: Event[Body], body: Learning) -> None:
+    values = (event.id, event.time, event.clock, body.expires, words.gist(body.text), msgspec.msgpack.encode(body))
+    added = db.execute("INSERT OR IGNORE INTO learnings VALUES (?, ?, ?, ?, ?, ?)", values)
+    if added.rowcount:
+        fulltext.add(db, added.lastrowid, " ".join([body.text, *body.tags, *body.paths]))
+        places = [(is_glob(path), path, event.clock, added.lastrowid) for path in body.paths]
+        db.executemany("INSERT OR IGNORE INTO places VALUES (?, ?, ?, ?)", places)
+        db.executemany("INSERT OR IGNORE INTO successions VALUES (?, ?)", [(old, event.id) for old in body.supersedes])
+
+
+def _fold_citations(db: sqlite3.Connection, learnings: list[str], intent: str, clock: int, time: str) -> None:
+    db.executemany(
+        "INSERT INTO citations VALUES (?, ?, ?, ?) ON CONFLICT (learning, intent) "
+        "DO UPDATE SET clock = min(clock, excluded.clock), time = max(time, excluded.time)",
+        [(learning, intent, clock, time) for learning in learnings],
+    )
+
+
+def _listed(values: Iterable[object]) -> str:
+    return msgspec.json.encode(list(values)).decode()

@@ -1,0 +1,95 @@
+"""Text as search terms, and as a gist that two spellings of one statement share."""
+
+import re
+import unicodedata
+
+from agentops.events.verdict import fingerprint
+
+
+def word_set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+STOP_WORDS = word_set("""
+    a about after again all also always am an and any are as at be because been before being both but by can cannot
+    could d did didn do does doesn doing don each for from get gets had has have he her here his how i if in into is
+    isn it its just ll m may me might more most must my no nor not of off on once one only or other our out over own re
+    s same she should so some still such t than that the their them then there these they this those through to too
+    under until up us use used uses using ve very via want was way we were what when where which while who why will with
+    without would you your""")
+_FILLER = word_set("a an the please always should must we you our your that just really simply also is are be do does")
+_SAME = {"don't": "not", "dont": "not", "never": "not", "doesn't": "not", "shouldn't": "not", "mustn't": "not"}
+_SAME |= {"isn't": "not", "aren't": "not", "can't": "cannot", "whenever": "when", "each": "every", "since": "because"}
+_PREAMBLE = r"(?i)^\s*(?:(?:remember|make sure|be sure|ensure) (?:to|that) |(?:note|remember|important): )"
+# Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: scripts whose words spaces do not delimit.
+_UNSPACED = "([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+)"
+_HUMPS = r"[A-Z]{2,}s\b|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+"
+
+
+def terms(text: str) -> list[str]:
+    """The words in order, with identifiers split. `parseHTTPDate` also appears whole, at the end."""
+    found: list[str] = []
+    whole: list[str] = []
+    for word in _words(text):
+        if not word.isascii():
+            found += _pieces(word.casefold())
+        elif (word.isalpha() and (word.islower() or word.istitle())) or len(parts := re.findall(_HUMPS, word)) == 1:
+            found.append(word.lower())
+        else:
+            found += map(str.lower, parts)
+            whole.append(word.lower())
+    return found + whole
+
+
+def content(text: str) -> list[str]:
+    """The terms that say what a text is about."""
+    return [term for term in terms(text) if term not in STOP_WORDS]
+
+
+def indexed(text: str) -> str:
+    """What the search index gets. A single Chinese character is a word too."""
+    singles = "" if text.isascii() else "".join(re.findall(_UNSPACED, text))
+    return " ".join([*terms(text), *singles])
+
+
+def gist(text: str) -> str:
+    """Equal for texts that differ only in case, punctuation, filler words and inflection.
+
+    Word order, negations, numbers, operators and anything that looks like code all count.
+    """
+    kept = []
+    plain = re.sub(_PREAMBLE, "", unicodedata.normalize("NFC", text).replace("\u2019", "'"))
+    shouted = plain.isupper()
+    for position, token in enumerate(plain.split()):
+        bare = token.rstrip(".,;:!?").strip("`\"'") or token
+        lower = _SAME.get(bare.lower(), bare.lower())
+        is_prose = lower.isalpha() and (shouted or bare.islower() or (bare.istitle() and (bare != "A" or not position)))
+        if not is_prose and lower not in ("always", "not"):
+            kept.append(bare)
+        elif lower not in _FILLER:
+            kept.append(_root(lower))
+    return fingerprint(" ".join(kept or plain.split()).encode(errors="backslashreplace").decode())
+
+
+def _root(word: str) -> str:
+    """Short words stay whole: `https` is not the plural of `http`."""
+    for ending in ("ing", "ed", "es", "s", "e"):
+        if word.endswith(ending) and len(word) - len(ending) >= 4 and not word.endswith(("ss", "tps")):
+            return word.removesuffix(ending)
+    return word
+
+
+def _words(text: str) -> list[str]:
+    if text.isascii():
+        return re.findall(r"[A-Za-z0-9]+", text)
+    # A regular expression's \w would cut Hindi or Thai words at each vowel sign.
+    normal = unicodedata.normalize("NFKC", text)
+    return "".join(char if unicodedata.category(char)[0] in "LNM" else " " for char in normal).split()
+
+
+def _pieces(word: str) -> list[str]:
+    """Runs of an unspaced script become overlapping pairs of characters."""
+    found = []
+    for number, run in enumerate(re.split(_UNSPACED, word)):
+        found += [run[at : at + 2] for at in range(max(len(run) - 1, 1))] if number % 2 else [run] * bool(run)
+    return found
