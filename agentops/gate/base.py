@@ -20,7 +20,8 @@ class Footing(msgspec.Struct, frozen=True):
     covered: list[Covered] = []
 
 
-def footing(rulings: Rulings, trunks: Trunks, head: str | None, whole_in: str | None) -> Footing:
+def footing(rulings: Rulings, trunks: Trunks, head: str | None, candidate: str | None = None) -> Footing:
+    """A verdict that is only partly committed counts if the rest is in the `candidate` tree."""
     repo = rulings.repo
     if head is None or head in trunks.tips:
         return Footing(head)
@@ -28,6 +29,7 @@ def footing(rulings: Rulings, trunks: Trunks, head: str | None, whole_in: str | 
     about_to_adopt = not trunks.policy and not policy.at(repo, head) and (not trunks.tips or policy.in_work_tree(repo))
     if about_to_adopt or (repo.shallow and not trunks.tips):
         return Footing(head)
+    whole_in = [head, candidate] if candidate else [head]
     question = msgspec.structs.replace(starts.for_branch(repo, trunks, None, head), whole_in=whole_in)
     answer = decide.answer(rulings, question, "branch")
     trusted = [start.commit for start in question.starts if start.commit and not start.setup_only]

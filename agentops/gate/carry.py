@@ -152,6 +152,8 @@ class Carrier:
     def _states(self) -> dict[str, list[State]]:
         states: dict[str, list[State]] = {}
         revisions = [*self._tips, *([f"^{self._start}"] if self._start else [])]
-        for step in changes.steps(self._repo, revisions, self._wanted, "--topo-order", "--reverse"):
+        for step in (
+            changes.steps(self._repo, revisions, self._wanted, "--topo-order", "--reverse") if self._tips else ()
+        ):
             states.setdefault(step.change.path, []).append(step.change.after)
         return states

@@ -44,7 +44,7 @@ def with_all_starts(rulings: Rulings, question: Question, merged: list[str]) -> 
     tips = [*question.tips, *merged]
     bases = history.merge_bases(repo, tips, team.tips)
     # With no trunk to measure from, a verdict that reaches back over unjudged commits starts where they begin.
-    older = [] if team.tips and team.policy else [base.footing(rulings, team, head, None).base]
+    older = [] if team.tips and team.policy else [base.footing(rulings, team, head).base]
     commits = dict.fromkeys([head, *merged, *bases, *older])
     starts = [Start(commit, trunk=commit in bases) for commit in commits]
     return msgspec.structs.replace(question, starts=starts, tips=tips, trunks=team.tips)

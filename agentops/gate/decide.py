@@ -12,7 +12,7 @@ from agentops.gate.chain import Chains, rulings_of
 from agentops.gate.question import INDEX, Answer, Covered, Question, Start, Uncovered
 from agentops.gate.spent import Past
 from agentops.gate.standing import Standing
-from agentops.gate.whole import Whole
+from agentops.gate.whole import Tree, Whole
 from agentops.git import changes, history
 from agentops.git.repo import Repo
 from agentops.policy import POLICY_FILE
@@ -86,10 +86,8 @@ def _cover(
     cleanup: contextlib.ExitStack,
 ) -> tuple[dict[str, Covered], dict[str, str]]:
     repo = standing.rulings.repo
-    whole = None
-    if question.whole_in is not None:
-        known = {path: change.after for path, change in origins[0].net.items()}
-        whole = Whole(standing, question.whole_in, known if question.whole_in == question.end else {})
+    trees = [Tree(repo, name, origins[0].net if name == question.end else {}) for name in question.whole_in]
+    whole = Whole(standing, trees) if trees else None
     searches = [(o, Chains(standing, Past(repo, o.commit, question.tips, set(gated)), whole)) for o in origins]
     covered: dict[str, Covered] = {}
     refused: dict[str, str] = {}

@@ -24,7 +24,8 @@ class Start(msgspec.Struct, frozen=True):
 class Question(msgspec.Struct, frozen=True):
     """`end` is a tree, a commit or INDEX, and `tips` are the commits that lead to it.
 
-    `trunks` are the other commits whose history every clone has. Verdicts must be whole in `whole_in`, if given.
+    `trunks` are the other commits whose history every clone has. Each path of a verdict must be in one of the trees
+    `whole_in`, if any are given.
     With `only`, other paths are not asked about.
     """
 
@@ -33,7 +34,7 @@ class Question(msgspec.Struct, frozen=True):
     tips: list[str]
     policy: Policy
     trunks: list[str] = []
-    whole_in: str | None = None
+    whole_in: list[str] = []
     setup_is_free: bool = False
     only: Patterns | None = None
 

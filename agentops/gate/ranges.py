@@ -28,7 +28,7 @@ def gate_range(repo: Repo, target: str, source: str) -> Answer:
             if conflicts := [Uncovered(path, "the merge conflicts here") for path in merged.conflicts]:
                 return Answer("range", False, len(conflicts), conflicts, next=f"git rebase {short(target)}")
             published = [target, *question.trunks]
-            question = msgspec.structs.replace(question, end=merged.tree, whole_in=merged.tree, trunks=published)
+            question = msgspec.structs.replace(question, end=merged.tree, whole_in=[merged.tree], trunks=published)
         answer = over_commits(cleanup.enter_context(contextlib.closing(Rulings(repo))), question, "range")
     if not answer.allowed:
         answer.next = answer.next or f"ao validate --range {short(target)}..{short(source)} && ao sync"

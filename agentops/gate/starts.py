@@ -37,4 +37,4 @@ def _question(
             starts = [*starts, Start(before)]
         starts = [*starts, Start(adoption, setup_only=True)]
         rules = rules or policy.at(repo, adoption)
-    return Question(starts or [Start(None)], new, [new], rules or Policy(), trunks.tips, whole_in=new)
+    return Question(starts or [Start(None)], new, [new], rules or Policy(), trunks.tips, whole_in=[new])

@@ -52,7 +52,9 @@ def steps(repo: Repo, revisions: Iterable[str], only: Collection[str], *options:
 
 def renames(repo: Repo, commit: str) -> dict[str, str]:
     """New path to old path, for the files that a commit moved."""
-    found = repo.attempt("diff-tree", "-r", "-z", "-M", "-l7000", "--name-status", "--diff-filter=R", f"{commit}^", commit)
+    found = repo.attempt(
+        "diff-tree", "-r", "-z", "-M", "-l7000", "--name-status", "--diff-filter=R", f"{commit}^", commit
+    )
     fields = [paths.spell(field) for field in found.stdout.split(b"\0")]
     return dict(zip(fields[2::3], fields[1::3], strict=True))
 
@@ -80,7 +82,9 @@ def patch(repo: Repo, start: str | None, end: str) -> str:
     elsewhere = repo.with_env(GIT_WORK_TREE=repo.git_dir, GIT_DIR=repo.git_dir, GIT_INDEX_FILE=f"{repo.git_dir}/none")
     elsewhere.root = repo.git_dir
     settings = ("-c", "core.quotePath=false", "-c", "core.attributesFile=/dev/null")
-    output = elsewhere.run(*settings, "diff-tree", "-r", "-p", "-M", "--ignore-submodules=none", start or EMPTY_TREE, end)
+    output = elsewhere.run(
+        *settings, "diff-tree", "-r", "-p", "-M", "--ignore-submodules=none", start or EMPTY_TREE, end
+    )
     return output.decode(errors="replace")
 
 

@@ -46,7 +46,8 @@ def is_team_remote(repo: Repo, name_or_url: str) -> bool:
 def fetch(repo: Repo, remote: str, ref: str, into: str, *, deepen: bool = False) -> str | None:
     """Fetch one ref over a local one, and return its tip. None when the remote has no such ref."""
     options = ["--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules"]
-    options += ["--depth=2147483647"] if deepen else []
+    # One more would mean "unshallow", which fetches the history of the code as well.
+    options += ["--depth=2147483646"] if deepen else []
     finished = repo.attempt(*DURABLE, "fetch", *options, "--refmap=", "--", remote, f"+{ref}:{into}")
     if finished.returncode == 0:
         return repo.resolve(into)

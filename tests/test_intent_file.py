@@ -1,0 +1,83 @@
+import pytest
+
+from agentops.validation.intent_file import parse
+
+PLAN = """\
+# Add retry backoff
+
+Calls fail under load.
+
+## Write scope
+- `src/**`, `tests`
+- docs/retry.md
+
+## Acceptance criteria
+- [ ] Waits double, up to
+  one minute. Check: `pytest -k "a or b"`
+- The log names the attempt
+  - check: `grep -q attempt src/retry.py`
+1. No new dependency
+
+## Non-goals
+* Jitter
+"""
+SCENARIOS = """\
+---
+title: Sign in
+scope: [src]
+---
+### Scenario: a wrong password
+Given a user
+When the password is wrong
+Then access is denied
+```sh
+pytest tests/test_login.py
+```
+
+```gherkin
+Scenario: locked out
+  Given three failures
+  Then the account is locked
+  And mail is sent
+  Check: make lockout
+```
+
+- **Given** no user
+- **When** signing in
+- **Then** nothing leaks
+
+Given a guest, when they ask, then they wait.
+"""
+
+
+def test_a_list_of_criteria():
+    draft = parse(PLAN, "plan.md")
+    assert (draft.title, draft.notes) == ("Add retry backoff", "Calls fail under load.")
+    assert (draft.scope, draft.non_goals) == (["src/**", "tests", "docs/retry.md"], ["Jitter"])
+    assert draft.criteria == [
+        ("Waits double, up to one minute.", 'pytest -k "a or b"'),
+        ("The log names the attempt", "grep -q attempt src/retry.py"),
+        ("No new dependency", None),
+    ]
+
+
+def test_each_scenario_is_one_criterion_however_it_is_laid_out():
+    draft = parse(SCENARIOS, "plan.md")
+    assert (draft.title, draft.scope) == ("Sign in", ["src"])
+    assert [check for _, check in draft.criteria] == ["pytest tests/test_login.py", "make lockout", None, None]
+    assert draft.criteria[0][0].endswith("Given a user When the password is wrong Then access is denied")
+    assert draft.criteria[2][0] == "**Given** no user **When** signing in **Then** nothing leaks"
+
+
+def test_a_bare_list_is_the_criteria():
+    draft = parse("Tidy up\n\n- One\n- Two\n", "-")
+    assert (draft.title, draft.criteria) == ("Tidy up", [("One", None), ("Two", None)])
+
+
+@pytest.mark.parametrize("name", ["plan.md", "-"])
+def test_a_file_saved_on_windows_reads_like_a_clean_one(repo, name):
+    saved = "\ufeff" + PLAN.replace("Acceptance criteria", "ACCEPTANCE CRITERIA:").replace("\n", "\r\n")
+    repo.write("plan.md", saved)
+    made = repo.ao("intent", "new", "--file", name, "--no-run", "--json", stdin=saved).json
+    assert made["title"] == "Add retry backoff"
+    assert [(each["text"], each.get("check")) for each in made["criteria"]] == parse(PLAN, "plan.md").criteria
