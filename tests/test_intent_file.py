@@ -81,3 +81,34 @@ def test_a_file_saved_on_windows_reads_like_a_clean_one(repo, name):
     made = repo.ao("intent", "new", "--file", name, "--no-run", "--json", stdin=saved).json
     assert made["title"] == "Add retry backoff"
     assert [(each["text"], each.get("check")) for each in made["criteria"]] == parse(PLAN, "plan.md").criteria
+
+
+def test_ids_in_front_matter_stay_as_they_were_typed():
+    draft = parse("---\nDepends-On: [01234567, 1234e567]\ndepends_on: 3fa9, c1e2\n---\n# Next: [up\n", "-")
+    assert draft.depends_on == ["3fa9", "c1e2", "01234567", "1234e567"]
+    assert parse("---\ndepends_on: null\n---\n", "-").depends_on == []
+
+
+def test_an_intent_depends_on_intents_that_exist_and_never_on_itself(repo):
+    first, second = repo.intent("First"), repo.intent("Second")
+    plan = f"---\ndepends_on: [{first[:8]}]\n---\n{PLAN}"
+    options = ["--depends-on", second[:8], "--depends-on", first, "--no-run", "--json"]
+    third = repo.ao("intent", "new", "--file", "-", *options, stdin=plan).json
+    assert third["depends_on"] == [first, second]
+    assert "no intent has the id" in repo.refused("intent", "new", "--revises", first, "--depends-on", "0" * 20)
+    revised = repo.ao("intent", "new", "Renamed", "--revises", third["id"], "--no-run", "--json").json
+    assert revised["depends_on"] == [first, second]
+    assert "cannot depend on it" in repo.refused("intent", "new", "--revises", first, "--depends-on", third["id"])
+
+
+def test_scope_takes_its_words_wherever_the_title_comes_from(repo):
+    def made(*words):
+        intent = repo.ao("intent", "new", "--criterion", "--scope", "--no-run", "--json", *words, stdin="# Filed").json
+        return intent["title"], intent["scope"]
+
+    both = ["src", "docs"]
+    assert made("docs", "--scope", *both) == ("docs", both)
+    assert made("--scope=src", "docs", "Last word") == ("Last word", both)
+    assert made("--scope", *both, "--file", "-") == ("Filed", both)
+    assert made("--scope", *both, "--", "-x is a flag") == ("-x is a flag", both)
+    assert "in quotes" in repo.refused("intent", "new", "Two", "words", "--scope", "src", "--criterion", "x")

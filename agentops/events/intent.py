@@ -17,7 +17,7 @@ class Criterion(Record, frozen=True):
 
 class Intent(Body, frozen=True):
     type = "intent"
-    verbatim = frozenset({"branch", "scope"})
+    verbatim = frozenset({"branch", "item", "scope"})
 
     title: str
     scope: list[str]
@@ -26,6 +26,9 @@ class Intent(Body, frozen=True):
     notes: str = ""
     branch: str | None = None
     revises: EventId | None = None
+    item: str | None = None
+    item_digest: str | None = None
+    depends_on: list[EventId] = []
 
 
 class Closure(Body, frozen=True):

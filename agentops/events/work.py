@@ -3,11 +3,38 @@
 from agentops.events.base import Body, EventId
 
 
+class ItemEdit(Body, frozen=True):
+    """Sets some fields of a work item. None leaves a field alone, and an empty text clears it."""
+
+    type = "item"
+    verbatim = frozenset({"item"})
+
+    item: str
+    title: str | None = None
+    kind: str | None = None
+    state: str | None = None
+    url: str | None = None
+    status: str | None = None
+    priority: str | None = None
+    difficulty: str | None = None
+    risk: str | None = None
+    owner: str | None = None
+    summary: str | None = None
+    notes: str | None = None
+    body: str | None = None
+    tags: list[str] = []
+    untags: list[str] = []
+    imported: bool = False
+
+    def searchable_text(self) -> str:
+        return "\n".join(filter(None, (self.title, self.summary, self.notes, self.body)))
+
+
 class Handoff(Body, frozen=True):
     """What whoever goes on has to know. `source` tells an imported one when it is imported again."""
 
     type = "handoff"
-    verbatim = frozenset({"branch"})
+    verbatim = frozenset({"branch", "item"})
 
     summary: str = ""
     next_steps: list[str] = []
@@ -30,4 +57,4 @@ class HandoffClosure(Body, frozen=True):
     reason: str = ""
 
 
-TYPES = (Handoff, HandoffClosure)
+TYPES = (ItemEdit, Handoff, HandoffClosure)

@@ -9,7 +9,9 @@ from agentops.events.base import Body, Event
 from agentops.events.work import Handoff, HandoffClosure
 from agentops.state.projection import Projection
 
-_CLOSED = "EXISTS (SELECT 1 FROM closures WHERE handoff = handoffs.id)"
+# Two clones may import the same file. Its copies share a `source`: they are closed together, and the first is shown.
+_CLOSED = "EXISTS (SELECT 1 FROM handoffs h JOIN closures ON handoff = h.id WHERE h.source = handoffs.source)"
+_FIRST_COPY = "id = (SELECT min(id) FROM handoffs h WHERE h.source = handoffs.source)"
 _NEWEST_FIRST = "clock DESC, id DESC"
 
 
@@ -40,9 +42,11 @@ class Handoffs(Projection):
     name = "handoffs"
     schema = """
         CREATE TABLE handoffs (
-            id TEXT PRIMARY KEY, clock INTEGER, email TEXT, recipient TEXT, item TEXT, branch TEXT, note BLOB
+            id TEXT PRIMARY KEY, clock INTEGER, email TEXT, recipient TEXT, item TEXT, branch TEXT,
+            source TEXT, note BLOB
         );
         CREATE INDEX handoffs_by_clock ON handoffs (clock);
+        CREATE INDEX handoffs_by_source ON handoffs (source, id);
         CREATE TABLE closures (handoff TEXT PRIMARY KEY) WITHOUT ROWID
     """
 
@@ -51,7 +55,8 @@ class Handoffs(Projection):
         if isinstance(body, Handoff):
             keys = (event.id, event.clock, event.actor.email.lower(), body.recipient.lower(), body.item, body.branch)
             note = msgspec.json.encode(note_of(event))
-            db.execute("INSERT OR IGNORE INTO handoffs VALUES (?, ?, ?, ?, ?, ?, ?)", (*keys, note))
+            row = (*keys, body.source or event.id, note)
+            db.execute("INSERT OR IGNORE INTO handoffs VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
         elif isinstance(body, HandoffClosure):
             db.execute("INSERT OR IGNORE INTO closures VALUES (?)", (body.handoff,))
 
@@ -69,7 +74,7 @@ class Handoffs(Projection):
         """Newest first."""
         return self._notes(
             f"(?1 OR NOT {_CLOSED}) AND (?2 IS NULL OR item = ?2) AND (?3 IS NULL OR recipient = ?3) "
-            f"ORDER BY {_NEWEST_FIRST} LIMIT ?4",
+            f"AND {_FIRST_COPY} ORDER BY {_NEWEST_FIRST} LIMIT ?4",
             closed_too,
             item,
             recipient and recipient.lower(),
@@ -78,9 +83,13 @@ class Handoffs(Projection):
 
     def current(self, branch: str | None, email: str, other_names: Sequence[str]) -> HandoffNote | None:
         """The open handoff of this branch, the caller's own first. Failing that, one for the caller or by them."""
-        here, own, addressed = "branch IS ?1", "email = ?2", "recipient IN (SELECT value FROM json_each(?3))"
+        here, own, addressed = (
+            "coalesce(branch = ?1, 0)",
+            "email = ?2",
+            "recipient IN (SELECT value FROM json_each(?3))",
+        )
         found = self._notes(
-            f"NOT {_CLOSED} AND ({here} OR {own} OR {addressed}) "
+            f"NOT {_CLOSED} AND ({here} OR {own} OR {addressed}) AND {_FIRST_COPY} "
             f"ORDER BY {here} DESC, ({own} OR {addressed}) DESC, {_NEWEST_FIRST} LIMIT 1",
             branch,
             email.lower(),

@@ -20,17 +20,28 @@ _CHECK = re.compile(
     r"(?:^|[ (])[*_]*check[*_]*:[*_]*[ \t]*(?P<ticks>`+)(?P<command>.+?)(?P=ticks)\)?\.?$", re.IGNORECASE
 )
 _BARE_CHECK = re.compile(r"check:[ \t]*(?P<command>[^`\s].*)", re.IGNORECASE)
+_LABEL_LINE = re.compile(
+    rf"^(?:(\*\*|__)(?!given|when|then|and|but)[^*_\n]{{1,40}}\1:?|(?:{_SECTIONS['criteria']}):?)[ \t]*$",
+    re.IGNORECASE | re.MULTILINE,
+)
+_DEPENDS_ON = ("depends_on", "depends-on")
 _SHELLS = ("sh", "bash", "shell", "check")
 
 
 class Draft(msgspec.Struct):
-    """An intent before it is checked and frozen. A criterion is its prose and its check."""
+    """An intent before it is checked and frozen. A criterion is its prose and its check.
+
+    `depends_on` holds the ids, or id prefixes, of the intents that have to be done first.
+    """
 
     title: str = ""
     scope: list[str] = []
     criteria: list[tuple[str, str | None]] = []
     non_goals: list[str] = []
     notes: str = ""
+    item: str | None = None
+    item_digest: str | None = None
+    depends_on: list[str] = []
 
 
 def parse(text: str, name: str) -> Draft:
@@ -46,8 +57,20 @@ def parse(text: str, name: str) -> Draft:
     draft.non_goals += _strings(front, "non_goals", name) + _strings(front, "non-goals", name)
     draft.criteria += [(text, None) for text in _strings(front, "criteria", name)]
     draft.criteria += [("", check) for key in ("check", "checks") for check in _strings(front, key, name)]
+    draft.depends_on += _dependencies(text, name) if front.keys() & _DEPENDS_ON else []
     draft.notes = "\n\n".join(reader.notes)
     return draft
+
+
+def parse_issue(title: str, body: str) -> Draft:
+    """Anyone can write an issue, so it gives only prose: no check, no scope, and no front matter."""
+    reader = _IssueReader()
+    reader.draft.title = title or "untitled"
+    blocks = documents.blocks(_LABEL_LINE.sub(r"\n\g<0>\n", body))
+    for block in blocks:
+        reader.take(block)
+    boxes = [(" ".join(b.text[3:].split()), None) for b in blocks if b.kind == "item" and b.text.startswith("[ ] ")]
+    return Draft(title, criteria=reader.draft.criteria or [*boxes], non_goals=reader.draft.non_goals)
 
 
 class _Reader:
@@ -99,14 +122,16 @@ class _Reader:
         )
         lines = [line.strip() for line in re.sub(r"\A\[[ xX]\] +", "", block.text).split("\n") if line.strip()]
         has_steps = any(_SCENARIO.match(line) or line.lower().lstrip("*_").startswith("given ") for line in lines)
-        if not lines or not (counts or has_steps or (self._scenario and _STEP.match(lines[0])) or _check_in(lines[0])):
+        if not lines or not (
+            counts or has_steps or (self._scenario and _STEP.match(lines[0])) or self._check_in(lines[0])
+        ):
             if block.kind == "paragraph" and not self.draft.title and lines:
                 self.draft.title = lines.pop(0)
             self.notes += ["\n".join(lines)] if lines else []
             return
         continues = block.kind == "paragraph" and block.depth > 0
         for line in lines:
-            found = _check_in(line)
+            found = self._check_in(line)
             text = line[: found.start()].strip() if found else line
             if text.lower().startswith("feature:"):
                 self.draft.title = self.draft.title or text.partition(":")[2].strip()
@@ -140,9 +165,24 @@ class _Reader:
         else:
             self.draft.criteria.append(("", command))
 
+    def _check_in(self, line: str) -> re.Match[str] | None:
+        return _CHECK.search(line) or _BARE_CHECK.fullmatch(line)
 
-def _check_in(line: str) -> re.Match[str] | None:
-    return _CHECK.search(line) or _BARE_CHECK.fullmatch(line)
+
+class _IssueReader(_Reader):
+    def take(self, block: documents.Block) -> None:
+        # Trackers' editors invite a bold line where a file would have a heading.
+        if block.kind == "paragraph" and not block.depth and _LABEL_LINE.fullmatch(block.text):
+            block = documents.Block("heading", block.text.strip("*_: "), self._section_depth or 6)
+        # "Out of scope" aside, what an issue lists under these headings is not taken.
+        if self._section not in ("scope", "checks") or block.kind == "heading" or _section(block):
+            super().take(block)
+
+    def _check(self, command: str) -> None:
+        pass
+
+    def _check_in(self, line: str) -> None:
+        return None
 
 
 def _section(block: documents.Block) -> str | None:
@@ -156,6 +196,15 @@ def _section(block: documents.Block) -> str | None:
 def _quoted(line: str) -> list[str]:
     """What stands in backticks, or else the whole line."""
     return [inside.strip() for _, inside in re.findall(r"(`++)(.+?)\1", line)] or [line.strip()]
+
+
+def _dependencies(text: str, name: str) -> list[str]:
+    """Read as they were typed: YAML would take an id such as 01234567 or 1234e567 for a number."""
+    from ruamel.yaml import YAML
+
+    front = next(YAML(typ="base").load_all(text.lstrip()))
+    written = {key.lower(): value for key, value in front.items() if value not in ("null", "~")}
+    return [each for key in _DEPENDS_ON for ids in _strings(written, key, name) for each in re.findall(r"[^,\s]+", ids)]
 
 
 def _strings(front: dict[str, Any], key: str, name: str) -> list[str]:

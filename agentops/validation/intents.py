@@ -1,5 +1,7 @@
 """Freezes, finds and closes intents."""
 
+from collections.abc import Sequence
+
 from agentops import paths
 from agentops.errors import AgentOpsError
 from agentops.events.base import Actor, Event, short
@@ -13,8 +15,13 @@ from agentops.validation.intent_file import Draft
 MAX_CRITERIA = 200
 
 
-def freeze(repo: Repo, actor: Actor, draft: Draft, revises: Event[Intent] | None = None) -> Event[Intent]:
-    """A revision keeps whatever of the old intent the draft leaves out."""
+def freeze(
+    repo: Repo, actor: Actor, draft: Draft, revises: Event[Intent] | None = None, *, depends_on: Sequence[str] = ()
+) -> Event[Intent]:
+    """A revision keeps whatever of the old intent the draft leaves out.
+
+    `depends_on` adds to the draft's own. Each is the id, or an id prefix, of an intent that exists.
+    """
     old = revises.body if revises else Intent("", [], [])
     criteria = [Criterion(f"c{n}", text.strip(), check) for n, (text, check) in enumerate(draft.criteria, 1)]
     intent = Intent(
@@ -25,6 +32,9 @@ def freeze(repo: Repo, actor: Actor, draft: Draft, revises: Event[Intent] | None
         notes=draft.notes or old.notes,
         branch=repo.branch(),
         revises=revises.id if revises else None,
+        item=draft.item or old.item,
+        item_digest=draft.item_digest or old.item_digest,
+        depends_on=_dependencies(repo, [*draft.depends_on, *depends_on], revises) or old.depends_on,
     )
     _require_sound(intent)
     return append(repo, actor, intent.title, intent)
@@ -47,6 +57,24 @@ def close(catalog: Catalog, actor: Actor, intent: Event[Intent], reason: str) ->
     if earlier := catalog.latest(Filter([Closure.type], intent=intent.id)):
         return catalog.get(earlier.id, Closure)
     return append(catalog.repo, actor, intent.subject, Closure(intent.id, reason))
+
+
+def _dependencies(repo: Repo, prefixes: Sequence[str], revises: Event[Intent] | None) -> list[str]:
+    catalog = Catalog(repo)
+    ids = list(dict.fromkeys(catalog.find(prefix, Intent).id for prefix in prefixes))
+    # A revision takes the place of the old intent, so only a revision can close a circle.
+    waiting, seen = [*ids] if revises else [], set()
+    while revises and waiting:
+        if (each := waiting.pop()) == revises.id:
+            raise AgentOpsError(f"a revision of {short(revises.id)} cannot depend on it, or on what depends on it")
+        if each not in seen:
+            seen.add(each)
+            revision = catalog.replaced_by(each)
+            newer = [revision.id] if revision and revision.type == Intent.type else []
+            waiting += newer or [
+                found.id for before in catalog.get(each, Intent).body.depends_on for found in catalog.matching(before)
+            ]
+    return ids
 
 
 def _require_sound(intent: Intent) -> None:

@@ -23,11 +23,17 @@ def new(
     intent: str | None = None,
     item: str | None = None,
 ) -> HandoffNote:
-    """`intent` is an id prefix, and defaults to the open intent of this branch. `item` is an item's key."""
+    """`intent` is an id prefix, and defaults to the open intent of this branch. `item` defaults to that intent's."""
     from agentops.ledger.append import append
 
     catalog, branch = Catalog(repo), repo.branch()
     about = catalog.find(intent, Intent) if intent is not None else catalog.current_intent(branch, actor.email)
+    if item is not None:
+        from agentops.work.items import key_of
+
+        item = key_of(repo, item)
+    elif about:
+        item = catalog.get(about.id, Intent).body.item
     handoff = Handoff(
         summary=summary.strip(),
         next_steps=_filled(next_steps),

@@ -30,6 +30,7 @@ def command() -> None:
 @click.option("--question", multiple=True, metavar="TEXT", help="What is still undecided. Repeatable.")
 @click.option("--for", "recipient", default="", metavar="WHO", help="A person's email or name, or an agent.")
 @click.option("--intent", shell_complete=complete_id(Intent.type), help="Default: the open intent of this branch.")
+@click.option("--item", metavar="REF", help="The work item. Default: that of the intent.")
 @json_option
 def new(
     summary: str,
@@ -38,6 +39,7 @@ def new(
     question: tuple[str, ...],
     recipient: str,
     intent: str | None,
+    item: str | None,
     as_json: bool,
 ) -> None:
     """Record where the work stands. A SUMMARY of - is read from standard input.
@@ -55,6 +57,7 @@ def new(
         questions=question,
         recipient=recipient,
         intent=intent,
+        item=item,
     )
     output.emit(note, lambda _: [f"handoff {short(note.id)}: {words.headline(note)}"], as_json=as_json)
 
@@ -62,15 +65,21 @@ def new(
 @command.command("list")
 @click.option("--all", "everything", is_flag=True, help="Closed ones too.")
 @click.option("--for", "recipient", metavar="WHO", help="Only those for this person or agent.")
+@click.option("--item", metavar="REF", help="Only those about this work item.")
 @click.option("-n", "--limit", type=click.IntRange(0, 2**31), help="At most this many.")
 @json_option
-def list_(everything: bool, recipient: str | None, limit: int | None, as_json: bool) -> None:
+def list_(everything: bool, recipient: str | None, item: str | None, limit: int | None, as_json: bool) -> None:
     """List open handoffs, newest first.
 
     \b
     ao handoff list --for codex
     """
-    for note in Handoffs(Repo.open()).select(closed_too=everything, recipient=recipient, limit=limit):
+    repo = Repo.open()
+    if item is not None:
+        from agentops.work.items import key_of
+
+        item = key_of(repo, item)
+    for note in Handoffs(repo).select(closed_too=everything, item=item, recipient=recipient, limit=limit):
         output.emit(note, lambda each: [words.line(each)], as_json=as_json)
 
 

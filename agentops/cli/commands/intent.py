@@ -1,10 +1,11 @@
+import itertools
 from collections.abc import Iterator
 
 import click
 
 from agentops import documents, paths, policy
 from agentops.cli.options import complete_id, json_option
-from agentops.events.base import short
+from agentops.events.base import Event, short
 from agentops.events.intent import Intent
 from agentops.events.verdict import CheckRun, Verdict
 from agentops.git.repo import Repo
@@ -17,31 +18,68 @@ from agentops.validation import in_place, intent_file, intents
 intent_argument = click.argument("prefix", metavar="[INTENT]", required=False, shell_complete=complete_id(Intent.type))
 
 
+class _New(click.Command):
+    """Lets --scope take every word up to the next option, which click cannot."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        valued = {
+            name for each in self.params if isinstance(each, click.Option) and not each.is_flag for name in each.opts
+        }
+        words, option, titled = iter(args), "", False
+        given: list[str] = []
+        more: list[int] = []
+        for word in words:
+            if word.startswith("-"):
+                option = word.partition("=")[0]
+                titled |= option in ("--file", "--revises", "--item", "--")
+                given += [word, *(words if word == "--" else itertools.islice(words, word in valued))]
+            elif option == "--scope":
+                more.append(len(given))
+                given.append(word)
+            else:
+                titled = True
+                given.append(word)
+        # With no title anywhere else, the last of those words is the title.
+        for index in more if titled else more[:-1]:
+            given[index] = f"--scope={given[index]}"
+        return super().parse_args(ctx, given)
+
+
 @click.group("intent")
 def command() -> None:
     """Freeze what is wanted and where it may be written."""
 
 
-@command.command()
+@command.command(cls=_New)
 @click.argument("title", required=False)
-@click.argument("more_scope", nargs=-1, metavar="")
+@click.argument("stray", nargs=-1, metavar="")
 @click.option("--scope", multiple=True, metavar="GLOB...", help="Paths that may change, from the repository root.")
 @click.option("--check", multiple=True, metavar="COMMAND", help="A shell command that must pass. Repeatable.")
 @click.option("--criterion", multiple=True, metavar="TEXT", help="Something that a judge must confirm. Repeatable.")
 @click.option("--non-goal", multiple=True, metavar="TEXT", help="Something that is not wanted. Repeatable.")
 @click.option("--file", metavar="FILE", help="Read the intent from Markdown; - is standard input.")
+@click.option("--item", metavar="REF", help="Take the title and criteria from an issue: a number, key, URL or bead id.")
 @click.option("--revises", metavar="INTENT", help="Replace an intent, keeping what is not given again.")
+@click.option(
+    "--depends-on",
+    multiple=True,
+    metavar="INTENT",
+    shell_complete=complete_id(Intent.type),
+    help="An intent that has to be done first. Repeatable.",
+)
 @click.option("--no-run", is_flag=True, help="Do not run the checks now to see them red.")
 @json_option
 def new(
     title: str | None,
-    more_scope: tuple[str, ...],
+    stray: tuple[str, ...],
     scope: tuple[str, ...],
     check: tuple[str, ...],
     criterion: tuple[str, ...],
     non_goal: tuple[str, ...],
     file: str | None,
+    item: str | None,
     revises: str | None,
+    depends_on: tuple[str, ...],
     no_run: bool,
     as_json: bool,
 ) -> None:
@@ -50,22 +88,28 @@ def new(
     \b
     ao intent new 'Add retry backoff' --scope src tests --check 'pytest tests/test_retry.py'
     ao intent new --file plan.md
+    ao intent new --item 42 --scope src tests
     """
-    if more_scope and not scope:
+    if stray:
         raise click.UsageError("Put the title in quotes, and the paths after --scope.")
     repo = Repo.open()
     repo.require_work_tree()
     policy.in_work_tree(repo)
     draft = intent_file.parse(documents.read_text(file), file) if file else intent_file.Draft()
     draft.title = title or draft.title
-    draft.scope += map(paths.from_native, (*scope, *more_scope))
+    draft.scope += map(paths.from_native, scope)
     draft.criteria += [*((text, None) for text in criterion), *(("", each) for each in check)]
     draft.non_goals += non_goal
-    intent = intents.freeze(repo, current_actor(repo), draft, Catalog(repo).get(revises, Intent) if revises else None)
+    draft.depends_on += depends_on
+    old = Catalog(repo).get(revises, Intent) if revises else None
+    if item is None:
+        intent = intents.freeze(repo, current_actor(repo), draft, old)
+    else:
+        from agentops.work import issue_intents
+
+        intent = issue_intents.freeze(repo, current_actor(repo), draft, item, old)
     runs = [] if no_run else in_place.run_checks(repo, intent.body, Reporter(), with_required=False)
-    output.emit(
-        events.flat(intent) | {"checks": runs}, lambda _: _made(intent.id, intent.subject, runs), as_json=as_json
-    )
+    output.emit(events.flat(intent) | {"checks": runs}, lambda _: _made(intent, runs), as_json=as_json)
 
 
 @command.command("list")
@@ -107,8 +151,10 @@ def close(prefix: str | None, reason: str, as_json: bool) -> None:
     )
 
 
-def _made(intent_id: str, title: str, runs: list[CheckRun]) -> Iterator[str]:
-    yield f"intent {short(intent_id)}: {title}"
+def _made(intent: Event[Intent], runs: list[CheckRun]) -> Iterator[str]:
+    yield f"intent {short(intent.id)}: {intent.subject}"
+    if intent.body.item:
+        yield from output.table((each.id, each.label) for each in intent.body.criteria)
     if runs and all(run.outcome == "passed" for run in runs):
         yield "its checks pass already, so a PASS will need a new test that fails without the change, or a judge"
     yield "next: make the change, then: ao validate"

@@ -11,16 +11,24 @@ from agentops.session.status import Status, status
 
 
 @click.command("status")
+@click.option("--refresh", is_flag=True, help="Ask the tracker whether the intent's issue has changed.")
 @json_option
-def command(as_json: bool) -> None:
-    """Show where the work stands, and what to run next."""
-    output.emit(status(Repo.open()), _words, as_json=as_json)
+def command(refresh: bool, as_json: bool) -> None:
+    """Show where the work stands, and what to run next.
+
+    \b
+    ao status --refresh
+    """
+    output.emit(status(Repo.open(), refresh=refresh), _words, as_json=as_json)
 
 
 def _words(now: Status) -> Iterator[str]:
     yield f"branch   {now.branch or 'none (detached HEAD)'}"
     yield f"gate     {'active' if now.gate_active else 'not active in ' + ', '.join(now.inactive_hooks)}"
     yield f"intent   {f'{short(now.intent.id)} {now.intent.subject}' if now.intent else 'none'}"
+    if now.item:
+        since = {None: "", True: "has changed since the intent was made", False: "unchanged"}[now.item.changed]
+        yield f"item     {', '.join(filter(None, (now.item.id, now.item.state, since)))}"
     if now.verdict:
         yield f"verdict  {short(now.verdict.id)} {now.verdict.result}"
     if now.handoff:

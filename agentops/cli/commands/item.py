@@ -1,0 +1,175 @@
+import itertools
+from typing import TYPE_CHECKING
+
+import click
+import msgspec
+
+from agentops.cli.options import F, json_option
+from agentops.git.repo import Repo
+from agentops.render import items as words
+from agentops.render import output
+from agentops.state.items import CHOICES, Item, Items
+from agentops.work.item_filter import ItemFilter
+
+if TYPE_CHECKING:
+    from agentops.events.base import Actor
+
+Texts = tuple[str, ...]
+
+_FIELD_HELP = {
+    **{name: ", ".join(values) + "." for name, values in CHOICES.items()},
+    "owner": "Who is responsible.",
+    "summary": "What the team makes of it, in a sentence or two.",
+    "notes": "Analysis and decisions; - reads standard input.",
+    "title": "Of a task that lives in the ledger.",
+    "body": "Of a task that lives in the ledger; - reads standard input.",
+}
+
+
+def field_options(command: F) -> F:
+    click.option("--tag", multiple=True, help="Add a tag. Repeatable.")(command)
+    for name, meaning in reversed(_FIELD_HELP.items()):
+        click.option(f"--{name}", help=meaning)(command)
+    return command
+
+
+def filter_options(command: F) -> F:
+    for name, values in reversed({**CHOICES, "kind": ("issue", "pr", "task")}.items()):
+        click.option(f"--{name}", multiple=True, type=click.Choice(values, case_sensitive=False))(command)
+    return command
+
+
+@click.group("item")
+def command() -> None:
+    """Track issues, pull requests and tasks, with the team's own notes.
+
+    REF is a number, a key such as PROJ-7 or github:acme/app#42, a URL, a bead id or a Markdown file.
+    """
+
+
+@command.command()
+@click.argument("text", metavar="REF|TITLE", required=False)
+@field_options
+@json_option
+def new(text: str | None, tag: Texts, as_json: bool, **texts: str | None) -> None:
+    """Track an issue, or make a task.
+
+    \b
+    ao item new 42 --priority high
+    ao item new 'Retire the old limiter' --tag cleanup
+    """
+    from agentops.work import items
+
+    _report(items.new(*_caller(), text, items.changes(_read(texts), tag)), as_json)
+
+
+@command.command("set")
+@click.argument("reference", metavar="REF")
+@field_options
+@click.option("--untag", multiple=True, help="Remove a tag. Repeatable.")
+@json_option
+def set_(reference: str, tag: Texts, untag: Texts, as_json: bool, **texts: str | None) -> None:
+    """Set fields of an item. An empty value clears one.
+
+    \b
+    ao item set 42 --status triaged --risk low --summary 'The cursor loses its filter'
+    """
+    from agentops.work import items
+
+    _report(items.edit(*_caller(), reference, items.changes(_read(texts), tag, untag)), as_json)
+
+
+@command.command()
+@click.argument("reference", metavar="REF")
+@click.option("--wontfix", is_flag=True, help="It will not be done.")
+@click.option("-m", "--summary", help="What came of it.")
+@json_option
+def close(reference: str, wontfix: bool, summary: str | None, as_json: bool) -> None:
+    """Mark an item as done. The tracker is not told.
+
+    \b
+    ao item close 42
+    """
+    from agentops.work import items
+
+    fields = items.changes({"status": "wontfix" if wontfix else "done", "summary": summary})
+    _report(items.edit(*_caller(), reference, fields), as_json)
+
+
+@command.command("list")
+@click.argument("wanted", metavar="[WORD]...", nargs=-1)
+@filter_options
+@click.option("--owner", multiple=True)
+@click.option("--tag", multiple=True)
+@click.option("--all", "everything", is_flag=True, help="Closed ones too.")
+@click.option("--remote", is_flag=True, help="Ask the tracker, and list untracked items too.")
+@click.option("--tracker", metavar="NAME", help="Like --remote, for another tracker than the repository's own.")
+@click.option("-n", "--limit", type=click.IntRange(0, 2**31), help="At most this many.")
+@json_option
+def list_(
+    wanted: Texts,
+    tag: Texts,
+    everything: bool,
+    remote: bool,
+    tracker: str | None,
+    limit: int | None,
+    as_json: bool,
+    **fields: Texts,
+) -> None:
+    """List tracked items, the most urgent first, offline.
+
+    \b
+    ao item list --status triaged --priority high --priority critical
+    ao item list --remote -n 20
+    """
+    repo, chosen = Repo.open(), ItemFilter(fields, tag, wanted, everything)
+    if remote or tracker:
+        from agentops.work import items
+
+        found = chosen.apply(items.live(repo, tracker, closed_too=chosen.closed_too))
+    else:
+        found = chosen.apply(Items(repo).select(closed_too=chosen.closed_too))
+    rows = list(itertools.islice(found, limit))
+    if as_json:
+        for row in rows:
+            output.emit(row, lambda _: (), as_json=True)
+    else:
+        output.emit(rows, words.lines, as_json=False)
+
+
+@command.command()
+@click.argument("reference", metavar="REF")
+@click.option("--offline", is_flag=True, help="Do not ask the tracker for the body.")
+@json_option
+def show(reference: str, offline: bool, as_json: bool) -> None:
+    """Show an item with its live text, intents, verdicts and handoffs.
+
+    \b
+    ao item show https://github.com/acme/app/issues/42
+    """
+    from agentops.work import items
+
+    dossier = items.dossier(Repo.open(), reference, offline=offline)
+    if dossier.problem:
+        output.warn(f"showing only what the ledger has: {dossier.problem}")
+    parts = msgspec.structs.asdict(dossier)
+    issue, item = parts.pop("issue"), parts.pop("item")
+    flat = (msgspec.structs.asdict(issue) if issue else {}) | msgspec.structs.asdict(item) | parts
+    flat["body"] = (issue or item).body
+    output.emit(flat, lambda _: words.full(dossier), as_json=as_json)
+
+
+def _caller() -> tuple[Repo, "Actor"]:
+    from agentops.runtimes.identity import current_actor
+
+    return (repo := Repo.open()), current_actor(repo)
+
+
+def _read(texts: dict[str, str | None]) -> dict[str, str | None]:
+    from agentops import documents
+
+    return texts | {name: documents.read_text("-") for name in ("notes", "body") if texts[name] == "-"}
+
+
+def _report(item: Item, as_json: bool) -> None:
+    output.emit(item, lambda _: words.lines([item]), as_json=as_json)

@@ -1,0 +1,91 @@
+"""The team's defaults for trackers and runs. They are in the repository, so they never name a host."""
+
+import json
+import os
+from typing import Any, Literal, TypeVar
+
+import msgspec
+
+from agentops import documents
+from agentops.errors import AgentOpsError
+from agentops.git.repo import Repo
+
+DEFAULTS_FILE = ".agentops/defaults.yaml"
+
+Runtime = Literal["claude", "codex"]
+Mode = Literal["interactive", "non-interactive"]
+Sandbox = Literal["read-only", "workspace-write", "danger-full-access"]
+Approval = Literal["untrusted", "on-failure", "on-request", "never"]
+
+S = TypeVar("S", bound=msgspec.Struct)
+
+_UNGUARDED = (("claude", "permission_mode", "bypassPermissions"), ("codex", "sandbox_mode", "danger-full-access"))
+_ANY_CASE = ("cli", "mode", "provider", "scope", "sandbox_mode", "approval_policy")
+
+
+class Settings(msgspec.Struct, frozen=True, omit_defaults=True):
+    """How an agent is started. None leaves the choice to the next source."""
+
+    cli: Runtime | None = None
+    mode: Mode | None = None
+    model: str | None = None
+    permission_mode: str | None = None
+    allowed_tools: list[str] | None = None
+    sandbox_mode: Sandbox | None = None
+    approval_policy: Approval | None = None
+
+    def over(self, weaker: "Settings") -> "Settings":
+        pairs = {name: (getattr(self, name), getattr(weaker, name)) for name in Settings.__struct_fields__}
+        return Settings(**{name: theirs if ours is None else ours for name, (ours, theirs) in pairs.items()})
+
+    def unguarded(self, allowed: "Settings | None" = None) -> str | None:
+        """The option that lifts all of the agent's limits, unless `allowed` has it too."""
+        for cli, name, value in _UNGUARDED:
+            if self.cli in (cli, None) and getattr(self, name) == value != getattr(allowed, name, None):
+                return f"--{name.replace('_', '-')} {value}"
+        return None
+
+
+class Defaults(Settings, frozen=True):
+    """`commands` says which template a starter's name stands for, as in `triage_issue: our-triage`."""
+
+    provider: str | None = None
+    repo: str | None = None
+    commands: dict[str, str] = {}
+
+
+def load(repo: Repo) -> Defaults:
+    file = os.path.join(repo.root, DEFAULTS_FILE)
+    return parse(documents.read_text(file), DEFAULTS_FILE) if os.path.exists(file) else Defaults()
+
+
+def parse(text: str, name: str) -> Defaults:
+    values = documents.load_yaml(text, name) or {}
+    if not isinstance(values, dict):
+        raise AgentOpsError(f"{name} must be a mapping of keys to values")
+    return typed(values, Defaults, name)
+
+
+def plain_key(key: object) -> str:
+    """ops spells one setting `default_cli` in its configuration and `cli_type` in a command."""
+    return str(key).lower().replace("-", "_").removeprefix("default_").replace("cli_type", "cli")
+
+
+def typed(values: dict[Any, Any], kind: type[S], name: str) -> S:
+    given = {plain_key(key): value for key, value in values.items() if value not in (None, "")}
+    given |= {key: str(given[key]).lower() for key in _ANY_CASE if key in given}
+    given |= {key: str(given[key]) for key in ("id", "name", "model") if isinstance(given.get(key), int | float)}
+    for key in ("allowed_tools", "placeholders"):
+        if isinstance(given.get(key), str):
+            given[key] = [each.strip() for each in given[key].split(",")]
+    if isinstance(active := given.get("active"), str):
+        given["active"] = {"yes": True, "no": False}.get(active.lower(), active)
+    try:
+        return msgspec.convert(given, kind, strict=False)
+    except msgspec.ValidationError as error:
+        raise AgentOpsError(f"{name}: {str(error).replace('`$.', '`')}") from error
+
+
+def to_yaml(values: dict[str, Any]) -> str:
+    """JSON is YAML, so each value is written as JSON."""
+    return "".join(f"{key}: {json.dumps(value, ensure_ascii=False)}\n" for key, value in values.items())

@@ -1,0 +1,52 @@
+"""Makes an intent from an issue, and tells when the issue has moved on since."""
+
+import re
+
+import msgspec
+from blake3 import blake3
+
+from agentops.events.base import Actor, Event
+from agentops.events.intent import Intent
+from agentops.git.repo import Repo
+from agentops.state.items import Items
+from agentops.validation import intent_file, intents
+from agentops.work import items
+from agentops.work.trackers.base import Issue
+
+
+class Drift(msgspec.Struct, frozen=True):
+    changed: bool
+    state: str
+
+
+def digest(issue: Issue) -> str:
+    """Of the title and the body. Ticking a box is progress, not a change of what is asked."""
+    body = re.sub(r"(?m)^([ \t]*(?:[-*+]|\d+[.)]) +)\[[xX]\]", r"\1[ ]", issue.body)
+    return blake3(msgspec.json.encode([issue.title, body])).hexdigest()
+
+
+def freeze(
+    repo: Repo, actor: Actor, draft: intent_file.Draft, reference: str, revises: Event[Intent] | None = None
+) -> Event[Intent]:
+    """The issue's criteria come before the draft's own. With none in either, the issue's title is the criterion."""
+    issue = items.look_up(repo, reference)
+    asked = intent_file.parse_issue(issue.title, issue.body)
+    kept = [("", each.check) for each in revises.body.criteria if each.check] if revises else []
+    own = draft.criteria or kept
+    from_issue = msgspec.structs.replace(
+        draft,
+        title=draft.title or issue.title,
+        criteria=[*asked.criteria, *own] or [(issue.title, None)],
+        non_goals=[*asked.non_goals, *draft.non_goals],
+        item=issue.ref.key,
+        item_digest=digest(issue),
+    )
+    intent = intents.freeze(repo, actor, from_issue, revises)
+    waiting = items.as_item(Items(repo), issue).status in ("new", "triaged")
+    items.track(repo, actor, issue, {"status": "in_progress"} if waiting else {})
+    return intent
+
+
+def drift(repo: Repo, key: str, seen: str | None) -> Drift:
+    issue = items.look_up(repo, key)
+    return Drift(digest(issue) != seen, issue.state)

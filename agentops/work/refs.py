@@ -1,0 +1,48 @@
+"""Reads the ways in which people name an item: a key, a number, a URL, a bead id or a file."""
+
+import re
+
+from agentops.errors import AgentOpsError
+from agentops.state.items import Items
+from agentops.work.trackers import Trackers
+from agentops.work.trackers.base import NUMBER, Ref
+
+_MAX_LENGTH = 2000
+
+
+def resolve(trackers: Trackers, text: str) -> Ref:
+    if ref := recognise(trackers, text):
+        return ref
+    raise AgentOpsError(f"{text[:100]!r} names no item: give a number, a key, a URL, a bead id or a Markdown file")
+
+
+def recognise(trackers: Trackers, text: str) -> Ref | None:
+    """Nothing here asks a tracker."""
+    text = text.strip()
+    if len(text) > _MAX_LENGTH or not text.isprintable():
+        return None
+    name, colon, rest = text.partition(":")
+    if colon and name.lower() in trackers.all and not rest.startswith(" "):
+        if ref := trackers.named(name).ref(rest):
+            return ref
+        raise AgentOpsError(f"{text!r} is not the key of a {name} item")
+    if re.fullmatch(rf"([^\s#!:]+/[^\s#!:]+[#!]|[#!]?){NUMBER}", text):
+        return _numbered(trackers, text)
+    if found := next(filter(None, (tracker.recognise(text) for tracker in trackers.all.values())), None):
+        return found
+    if re.fullmatch(r"(?i)https?://\S+", text):
+        raise AgentOpsError("the URL is not that of an issue or a pull request on a known tracker")
+    own = trackers.own() if re.fullmatch(r"[\w.]+-[\w.-]+", text) else None
+    return own.ref(text) if own else None
+
+
+def _numbered(trackers: Trackers, text: str) -> Ref:
+    # Without a tracker of its own, a repository can still hold items: imported ones, say.
+    if not trackers.own():
+        known = Items(trackers.where.repo).keys_like(f"*{'#' * text.isdigit()}{text.lower()}")
+        if len(known) == 1:
+            return resolve(trackers, known[0])
+    tracker = trackers.require_own()
+    if ref := tracker.ref(text):
+        return ref
+    raise AgentOpsError(f"{text!r} names no item in {tracker.name}")

@@ -1,0 +1,41 @@
+"""Trackers, read-only. Only `web` imports the HTTP client, and only a request loads it."""
+
+from agentops.errors import AgentOpsError
+from agentops.git.repo import Repo
+from agentops.work.trackers.azure import Azure
+from agentops.work.trackers.base import Tracker
+from agentops.work.trackers.beads import Beads
+from agentops.work.trackers.github import GitHub
+from agentops.work.trackers.gitlab import GitLab
+from agentops.work.trackers.jira import Jira
+from agentops.work.trackers.tasks import Tasks
+from agentops.work.trackers.whereabouts import Whereabouts
+
+# The order settles which is the repository's own, and which gets the first look at a reference.
+TRACKERS: tuple[type[Tracker], ...] = (GitHub, GitLab, Azure, Tasks, Jira, Beads)
+
+
+class Trackers:
+    """Each tracker, as it is set up for one repository."""
+
+    def __init__(self, repo: Repo) -> None:
+        self.where = Whereabouts(repo)
+        self.all = {kind.name: kind(self.where) for kind in TRACKERS}
+
+    def named(self, name: str) -> Tracker:
+        if found := self.all.get(Tasks.name if name.lower() == "local" else name.lower()):
+            return found
+        raise AgentOpsError(f"{name!r} is not a tracker; use one of: {', '.join(self.all)}")
+
+    def own(self) -> Tracker | None:
+        """The tracker that was chosen, or else the first that finds itself in use here."""
+        if self.where.tracker:
+            return self.named(self.where.tracker)
+        return next((tracker for tracker in self.all.values() if tracker.in_use()), None)
+
+    def require_own(self) -> Tracker:
+        if tracker := self.own():
+            return tracker
+        raise AgentOpsError(
+            f"no tracker can be told from the remote; run: git config agentops.tracker {'|'.join(self.all)}"
+        )
