@@ -1,0 +1,91 @@
+import sys
+from collections.abc import Iterator
+from typing import Any, get_args
+
+import click
+import msgspec
+
+from agentops.cli.options import json_option
+from agentops.cli.template_options import item_option, template_argument, var_option
+from agentops.events.base import short
+from agentops.git.repo import Repo
+from agentops.render import events, output
+from agentops.render.progress import Reporter
+from agentops.runtimes.identity import current_actor
+from agentops.work import defaults, picker
+from agentops.work.run import Outcome, Plan, Request, Run
+
+
+@click.command("run")
+@template_argument(required=False)
+@item_option
+@var_option
+@click.option("--interactive/--non-interactive", default=None, help="Default: interactive, where there is a terminal.")
+@click.option("--cli", "--runtime", "cli", type=click.Choice(get_args(defaults.Runtime)), help="The agent program.")
+@click.option("--model")
+@click.option("--permission-mode", metavar="MODE", help="For Claude Code.")
+@click.option("--allowed-tools", multiple=True, metavar="TOOL", help="For Claude Code. Repeatable.")
+@click.option("--sandbox-mode", type=click.Choice(get_args(defaults.Sandbox)), help="For Codex.")
+@click.option("--approval-policy", type=click.Choice(get_args(defaults.Approval)), help="For Codex.")
+@click.option("--timeout", type=click.IntRange(1, 86_400), default=3600, help="Seconds for a non-interactive run.")
+@click.option("--no-triage", is_flag=True, help="Do not triage an item before addressing it.")
+@click.option("--dry-run", is_flag=True, help="Print the settings and prompts, and start nothing.")
+@json_option
+def command(
+    name: str | None,
+    item: str | None,
+    variables: dict[str, str],
+    interactive: bool | None,
+    allowed_tools: tuple[str, ...],
+    timeout: int,
+    no_triage: bool,
+    dry_run: bool,
+    as_json: bool,
+    **settings: Any,
+) -> int:
+    """Start Claude Code or Codex with a template. With none named, pick one and an item with fzf.
+
+    \b
+    ao run triage --item 42 --non-interactive
+    ao run address --item PROJ-7 --cli codex
+    """
+    if interactive and as_json and not dry_run:
+        raise click.UsageError("--json does not go with --interactive.")
+    repo, progress = Repo.open(), Reporter()
+    terminal = sys.stdin.isatty() and sys.stdout.isatty() and not as_json
+    if name is None and not terminal:
+        raise click.UsageError("Name a template: picking one needs a terminal.")
+    name, item = picker.pick(repo, item, progress) if name is None else (name, item)
+    mode: defaults.Mode | None = None if interactive is None else "interactive" if interactive else "non-interactive"
+    flags = defaults.Settings(mode=mode, allowed_tools=[*allowed_tools] or None, **settings)
+    terminal |= bool(dry_run and interactive)
+    run = Run(repo, Request(name, item, variables, flags, terminal, not no_triage, timeout))
+    if dry_run:
+        for plan in run.plans():
+            output.emit(plan, _planned, as_json=as_json)
+        return 0
+    for outcome in run.outcomes(current_actor(repo), progress):
+        parts = msgspec.structs.asdict(outcome)
+        output.emit(msgspec.structs.asdict(parts.pop("reply")) | parts, lambda _: _done(outcome), as_json=as_json)  # noqa: B023
+        if outcome.reply.denied:
+            output.warn(f"refused, as no --allowed-tools covers it: {'; '.join(outcome.reply.denied)}")
+        if outcome.reply.error:
+            output.warn(f"{outcome.reply.runtime} failed: {outcome.reply.error}")
+            return 1
+    return 0
+
+
+def _planned(plan: Plan) -> Iterator[str]:
+    yield f"template: {plan.template}"
+    yield from defaults.to_yaml(msgspec.to_builtins(plan.settings)).split("\n")
+    yield from (*plan.prompt.split("\n"), "")
+
+
+def _done(outcome: Outcome) -> Iterator[str]:
+    if not outcome.recorded:
+        yield from outcome.reply.text.splitlines()
+        return
+    for name, value in msgspec.json.decode(outcome.reply.text).items():
+        for text in value if isinstance(value, list) else [value]:
+            yield from events.paragraph(f"{name.replace('_', ' ')}: ", str(text or ""))
+    yield f"recorded on {outcome.item}" if outcome.recorded == outcome.item else f"handoff {short(outcome.recorded)}"
