@@ -6,8 +6,10 @@ import itertools
 import random
 import time
 
+import msgspec
+
 from agentops.events.intent import Criterion, Intent
-from agentops.events.learning import Learning
+from agentops.events.learning import Anchor, Learning
 from agentops.events.rule import verdict_on
 from agentops.events.verdict import Candidate, Change, CheckRun, Facts, fingerprint
 from agentops.git.repo import Repo
@@ -31,6 +33,7 @@ class Synthesiser:
         self.actor = actor
         self.paths = [f"src/{NOUNS[n % len(NOUNS)]}/{VERBS[n % len(VERBS)]}_{n}.py" for n in range(PATHS)]
         self.states = {}
+        self.learnings = {}
         self.times = itertools.count(time.time() - SPAN_SECONDS, SPAN_SECONDS / max(total, 1))
 
     def fill(self, batch, count):
@@ -52,13 +55,19 @@ class Synthesiser:
             outcome, tail = ("passed", "12 passed in 0.41s") if passed else ("failed", f"FAILED test_{noun} - assert 0")
             run = CheckRun(command, fingerprint(command), outcome, "c1", passed, int(not passed), 0.6, "0" * 64, tail)
             facts = Facts(Candidate(changes, self.object_id()), [self.actor.context], ["c1"], [run])
-            yield batch.add(title, verdict_on(intent.id, facts), next(self.times))
+            cited = [learning for path in paths for learning in self.learnings.get(path, [])[-2:]]
+            verdict = msgspec.structs.replace(verdict_on(intent.id, facts), cited=cited)
+            yield batch.add(title, verdict, next(self.times))
         self.states.update((change.path, change.after) for change in changes)
         if pick.random() < 0.3:
             text = (
                 f"When you {verb} the {noun}, reset the {other} first: {paths[0]} keeps {pick.randint(2, 999)} entries"
             )
-            yield batch.add(text, Learning(text, paths[:1], intent.id), next(self.times))
+            anchor = Anchor(paths[0], pick.randbytes(64).hex())
+            yield (
+                learning := batch.add(text, Learning(text, paths[:1], intent.id, anchors=[anchor]), next(self.times))
+            )
+            self.learnings.setdefault(paths[0], []).append(learning.id)
 
     def object_id(self):
         return hashlib.sha1(self.random.randbytes(8)).hexdigest()

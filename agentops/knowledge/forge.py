@@ -46,16 +46,20 @@ class _Failure(msgspec.Struct):
     age: int = 0
 
 
-def forge(repo: Repo, transcript: str, intent: str | None = None) -> list[pool.Proposal]:
-    """Stream a Claude Code or Codex transcript into the local pool, and return the new proposals. No event is added."""
-    source = f"forge {os.path.basename(transcript)}"
+def forge(repo: Repo, *files: str, intent: str | None = None) -> list[pool.Proposal]:
+    """Stream Claude Code or Codex transcripts into the local pool, and return the new proposals. No event is added."""
+    return pool.propose(repo, [draft for file in files for draft in _latest(file, repo.root, intent)])
+
+
+def _latest(file: str, root: str, intent: str | None) -> Iterable[Learning]:
+    """The last are kept, since a session's transcript is read again as it grows."""
     found: dict[str, Learning] = {}
-    for draft in drafts(transcripts.steps(transcript), repo.root):
+    source = f"forge {os.path.basename(file)}"
+    for draft in drafts(transcripts.steps(file), root):
         found.setdefault(draft.text, msgspec.structs.replace(draft, intent=intent, source=source))
-        # The latest are kept, since a session's transcript is read again as it grows.
         if len(found) > MOST_PROPOSALS:
             del found[next(iter(found))]
-    return pool.propose(repo, found.values())
+    return found.values()
 
 
 def drafts(steps: Iterable[Step], root: str) -> Iterator[Learning]:

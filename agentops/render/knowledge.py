@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from agentops.events.base import short
+from agentops.render.output import plural, table
 from agentops.scrub import one_line
 
 if TYPE_CHECKING:
+    from agentops.knowledge.health import Health, Share
     from agentops.knowledge.learn import Learned
     from agentops.knowledge.pool import Proposal
     from agentops.knowledge.search import Hit
@@ -35,3 +37,38 @@ def proposal(proposed: "Proposal") -> Iterator[str]:
     """In full: whoever accepts it must have seen all that becomes permanent."""
     about = f"  [{', '.join(proposed.paths)}]" if proposed.paths else ""
     yield f"{short(proposed.id)}  {proposed.kind:<8}  {one_line(proposed.text)}{about}"
+
+
+def health(found: "Health") -> Iterator[str]:
+    yield plural(found.learnings, "learning") + (f": {_counts(found.statuses)}" if found.statuses else "")
+    yield from table(
+        [
+            ("kinds", _counts(found.kinds)),
+            ("maturity", _counts(found.maturities)),
+            ("proposals waiting", f"{found.proposals:,}"),
+            ("retrieved", _share(found.retrieved, "active")),
+            ("then used", _share(found.used, "retrieved")),
+            ("stale", _share(found.stale, "anchored")),
+        ]
+    )
+    yield "first-try PASS rate"
+    yield from table(
+        [
+            ("with cited learnings", _share(found.first_try_with_learnings, "intents")),
+            ("without", _share(found.first_try_without, "intents")),
+        ]
+    )
+    yield "The two groups are different work, so a gap between them does not show that learnings help or harm."
+    if found.stale_ids:
+        yield "stale: say each again to renew it, or replace it with ao learn --supersedes"
+        yield from table(((short(key), why) for key, why in found.stale_ids.items()), most=10)
+
+
+def _counts(counts: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in sorted(counts.items())) or "none"
+
+
+def _share(share: "Share", among: str) -> str:
+    return (
+        "nothing to count yet" if share.rate is None else f"{share.rate:.0%} ({share.count:,} of {share.of:,} {among})"
+    )

@@ -12,6 +12,7 @@ from typing import Protocol, cast
 
 import msgspec
 
+from agentops import documents
 from agentops.errors import AgentOpsError
 from agentops.events.base import Actor
 from agentops.git.repo import Repo
@@ -50,6 +51,8 @@ def import_paths(repo: Repo, actor: Actor, names: Sequence[str]) -> Iterator[Rep
             raise AgentOpsError(f"cannot read {name}: No such file or directory")
         found = dict(_claims(Path(name), importers))
         if not any(found.values()):
+            if Path(name).is_file():
+                documents.read_text(name)  # names the cause, if it is the encoding, the size or a permission
             kinds = ", ".join(kind.replace("_", " ") for kind in importers)
             raise AgentOpsError(f"{name} holds nothing that can be imported; the known kinds are: {kinds}")
         plan |= found
