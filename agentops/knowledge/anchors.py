@@ -44,7 +44,7 @@ class Whereabouts:
     def now(self, path: str) -> str:
         """The name that a path has today."""
         if path not in self._now:
-            later = [] if self._exists(path) else self._reach(path, self._moves.out_of, dict(self._staged))
+            later = [] if self._exists(path) else self._later(path)
             self._now[path] = next(filter(self._exists, later), path)
         return self._now[path]
 
@@ -57,9 +57,12 @@ class Whereabouts:
         """A learning is stale when all the code that it was anchored to is rewritten or gone."""
         anchored = [each for each in learnings if each.anchors and not self._repo.bare]
         absent = {a.path for each in anchored for a in each.anchors if not self._exists(self.now(a.path))}
-        listed = names.matching(self._repo, [*filter(_inside, absent)] if len(absent) < 100 else ["**"])
+        # A sparse checkout may leave out the file under any of its names.
+        aliases = {path: [*filter(_inside, (path, *self._later(path)))] for path in absent}
+        asked = [name for each in aliases.values() for name in each]
+        listed = names.matching(self._repo, asked if len(asked) < 100 else ["**"])
         files = [path for path, sparse in listed.items() if sparse or self._exists(path)]
-        gone = {path for path in absent if not _matches_any(path, files)}
+        gone = {path for path in absent if not any(_matches_any(name, files) for name in aliases[path])}
         found: dict[str, Stale] = {}
         for each in anchored:
             left = [anchor for anchor in each.anchors if anchor.path not in gone]
@@ -73,6 +76,9 @@ class Whereabouts:
 
     def _exists(self, path: str) -> bool:
         return _inside(path) and os.path.lexists(os.path.join(self._repo.root, paths.native(path)))
+
+    def _later(self, path: str) -> list[str]:
+        return self._reach(path, self._moves.out_of, dict(self._staged))
 
     def _reach(self, path: str, step: Callable[[str], list[str]], staged: dict[str, str]) -> list[str]:
         found = [path]

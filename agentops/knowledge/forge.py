@@ -22,8 +22,8 @@ _LONGEST_COMMAND = 300
 _LONGEST_MESSAGE = 20_000
 # These fail whenever something is not there, which teaches nothing.
 _LOOKING = words.word_set("[ cat cd diff echo find grep head ls rg sed stat tail test true type wc which")
-_ERROR = re.compile(
-    r"(?i)error|\b(?:fatal|failed|not found|no such|denied|cannot|unknown|unrecognized|invalid|missing|no module)\b"
+_TROUBLE = re.compile(
+    r"(?i)\b(?:fatal|failed|not found|no such|denied|cannot|unknown|unrecognized|invalid|missing|no module)\b"
 )
 _CORRECTION = re.compile(
     r"(?i)^(?:(?:no|nope|wrong|actually|stop)\s*[,.!:-]|that'?s (?:wrong|not)\b|(?:please )?(?:don'?t|do not|never)\b"
@@ -40,7 +40,6 @@ class _Failure(msgspec.Struct):
     """A failed command, and what has happened since."""
 
     ran: Ran
-    words: set[str]
     between: list[str] = []
     edited: list[str] = []
     age: int = 0
@@ -79,13 +78,9 @@ def drafts(steps: Iterable[Step], root: str) -> Iterator[Learning]:
 
 
 def _after(ran: Ran, failures: collections.deque[_Failure]) -> Iterator[Learning]:
-    said = set(re.findall(r"[\w.]+", ran.command))
     for failure in list(failures):
         same = failure.ran.command == ran.command
-        shared = len(said & failure.words)
-        variant = shared >= 0.5 * len(said | failure.words) or (
-            shared == len(failure.words) and _program(failure.ran.command) in said
-        )
+        variant = _is_variant(failure.ran.command, ran.command)
         failure.age += 1
         if same or variant or failure.age > _PATIENCE:
             failures.remove(failure)
@@ -94,12 +89,22 @@ def _after(ran: Ran, failures: collections.deque[_Failure]) -> Iterator[Learning
         elif not ran.failed:
             failure.between.append(ran.command)
     if ran.failed:
-        failures.append(_Failure(ran, said))
+        failures.append(_Failure(ran))
+
+
+def _is_variant(failed: str, later: str) -> bool:
+    """Whether a command tries the same thing in another way, as opposed to the same way on other files."""
+    before, after = set(failed.split()), set(later.split())
+    if any("/" in word for word in before - after - {failed.split()[0]}):
+        return False
+    return before <= after or len(before & after) >= 0.5 * len(before | after)
 
 
 def _recovery(failure: _Failure, worked: Ran) -> Learning | None:
     lines = [line for line in scrub(failure.ran.output).split("\n") if line.strip()]
-    cause = one_line(next((line for line in reversed(lines) if _ERROR.search(line)), "".join(lines[-1:])), 160)
+    # A line that names an error says more than a closing count of failures.
+    telling = [line for line in lines if "error" in line.lower()] or [*filter(_TROUBLE.search, lines)] or lines
+    cause = one_line("".join(telling[-1:]), 160)
     failed = f"`{failure.ran.command}` failed" + (f" ({cause})" if cause else "")
     if worked.command != failure.ran.command:
         return Learning(f"{failed}; `{worked.command}` worked.", kind="failure")

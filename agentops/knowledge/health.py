@@ -39,7 +39,7 @@ class Health(msgspec.Struct, frozen=True):
 
 
 def health(repo: Repo) -> Health:
-    """Retrieved means shown here or cited anywhere. Used means declared, found helpful, or cited by work that passed."""
+    """Retrieved means shown here or cited anywhere. Used means declared, found helpful, or cited by a PASS."""
     with contextlib.closing(Learnings(repo)) as store, contextlib.closing(Shown(repo)) as notes:
         everything, now, shown = store.everything(), time.time(), notes.ever()
         held = {each.id: standing(each, now) for each in everything}

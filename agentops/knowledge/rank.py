@@ -16,7 +16,7 @@ def relevance(match: Match, best_bm25: float) -> float:
 
 def answers(match: Match) -> bool:
     """Whether a match is more than a chance word in common."""
-    return match.coverage >= 0.5 or (match.matched >= 2 and match.coverage >= 0.3) or match.evidence >= 2.5
+    return match.coverage >= 0.5 or (match.matched >= 2 and match.coverage >= 0.27) or match.evidence >= 2.5
 
 
 def closeness(homes: Iterable[str], work: Iterable[str]) -> float:
@@ -31,6 +31,9 @@ def closeness(homes: Iterable[str], work: Iterable[str]) -> float:
     return WITHIN if any(map(Patterns(work).__contains__, homes)) else 0.0
 
 
-def score(fit: float, *, freshness: float, utility: float = 0.5, stale: bool = False) -> float:
-    """Age and utility settle close calls. Neither can lift a poor fit over a good one."""
-    return fit * (0.85 + 0.15 * freshness) * (0.7 + 0.6 * utility) * (0.5 if stale else 1.0)
+def score(fit: float, *, freshness: float, utility: float = 0.5, doubted: bool = False) -> float:
+    """Age and utility settle close calls. Neither can lift a poor fit over a good one.
+
+    What is stale or an anti-pattern is `doubted`.
+    """
+    return fit * (0.65 + 0.35 * freshness) * (0.7 + 0.6 * utility) * (0.5 if doubted else 1.0)

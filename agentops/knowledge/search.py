@@ -47,8 +47,9 @@ class Fit(msgspec.Struct, frozen=True, gc=False):
     closeness: float
 
     def score(self, stale: bool = False) -> float:
-        held = self.standing
-        return rank.score(self.relevance + self.closeness, freshness=held.freshness, utility=held.utility, stale=stale)
+        held, fit = self.standing, self.relevance + self.closeness
+        doubted = stale or held.maturity == "anti-pattern"
+        return rank.score(fit, freshness=held.freshness, utility=held.utility, doubted=doubted)
 
 
 def search(

@@ -44,7 +44,9 @@ def find(store: Store, table: str, query: str, limit: int, where: str = "1", *, 
     if not present:
         return []
     running = itertools.accumulate(counts[phrase] for phrase in present)
-    rare = [phrase for phrase, total in zip(present, running, strict=True) if total <= _MOST_SCORED] or present[:2]
+    rare = present[: max(sum(total <= _MOST_SCORED for total in running), 1)]
+    if sum(counts[phrase] for phrase in rare) < limit:
+        rare = present[: len(rare) + 1]
     neighbours = [(one, next_) for one, next_ in itertools.pairwise(every) if one in wanted and next_ in wanted]
     pairs = [f'"{one} {next_}"' for one, next_ in dict.fromkeys(neighbours) if {f'"{one}"', f'"{next_}"'} & {*rare}]
     scored = store.rows(

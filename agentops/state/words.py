@@ -21,6 +21,7 @@ _FILLER = word_set("a an the please always should must we you our your that just
 _SAME = {"don't": "not", "dont": "not", "never": "not", "doesn't": "not", "shouldn't": "not", "mustn't": "not"}
 _SAME |= {"isn't": "not", "aren't": "not", "can't": "cannot", "whenever": "when", "each": "every", "since": "because"}
 _PREAMBLE = r"(?i)^\s*(?:(?:remember|make sure|be sure|ensure) (?:to|that) |(?:note|remember|important): )"
+_LEADING_CONDITION = r"(?i)\A((?:after|before|if|unless|when|whenever) [^,\n]+), ([^,\n]+)\Z"
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: scripts whose words spaces do not delimit.
 _UNSPACED = "([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+)"
 _HUMPS = r"[A-Z]{2,}s\b|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+"
@@ -53,18 +54,19 @@ def indexed(text: str) -> str:
 
 
 def gist(text: str) -> str:
-    """Equal for texts that differ only in case, punctuation, filler words and inflection.
+    """Equal for texts that differ only in case, punctuation, filler words, inflection and where a condition stands.
 
-    Word order, negations, numbers, operators and anything that looks like code all count.
+    Other word order, negations, numbers, operators and anything that looks like code all count.
     """
     kept = []
     plain = re.sub(_PREAMBLE, "", unicodedata.normalize("NFC", text).replace("\u2019", "'"))
+    plain = re.sub(_LEADING_CONDITION, r"\2 \1", plain)
     shouted = plain.isupper()
     for position, token in enumerate(plain.split()):
         bare = token.rstrip(".,;:!?").strip("`\"'") or token
         lower = _SAME.get(bare.lower(), bare.lower())
-        is_prose = lower.isalpha() and (shouted or bare.islower() or (bare.istitle() and (bare != "A" or not position)))
-        if not is_prose and lower not in ("always", "not"):
+        cased_as_prose = shouted or bare.islower() or (bare.istitle() and (bare != "A" or not position))
+        if not (lower.isalpha() and cased_as_prose and token[0] != "`") and lower not in ("always", "not"):
             kept.append(bare)
         elif lower not in _FILLER:
             kept.append(_root(lower))
@@ -73,6 +75,7 @@ def gist(text: str) -> str:
 
 def _root(word: str) -> str:
     """Short words stay whole: `https` is not the plural of `http`."""
+    word = re.sub(r"(?<=\w{3})ie[sd]$", "y", word)
     for ending in ("ing", "ed", "es", "s", "e"):
         if word.endswith(ending) and len(word) - len(ending) >= 4 and not word.endswith(("ss", "tps")):
             return word.removesuffix(ending)

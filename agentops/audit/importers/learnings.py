@@ -27,7 +27,7 @@ _SIGNS = (
     r"(?im)\A\s*---\s*\n(?:(?!---).*\n)*?(?:type:\s*[\"']?learning|(?:maturity|utility|reward_count):)"
     r"|^#{1,2} +(?:learning(?: \w+)?:|what we learned\s*$)"
 )
-_TITLE = r"(?i)(?:learning(?: \w+)?|L\d+):\s*"
+_TITLE = r"(?i)^(?:learning(?: \w+)?|L\d+):\s*"
 _FIELD = r"(?im)^\*\*(id|category|confidence|date|tags|maturity|utility|type)(?:\*\*:|:\*\*) *(.*)$"
 _LEFT_OUT = ("source", "sources", "cross-references", "references")
 _KINDS: dict[str, Kind] = {"decision": "decision", "pattern": "pattern", "failure": "failure", "standard": "standard"}
@@ -90,7 +90,7 @@ def _entries(blocks: list[Block], title: str) -> list[_Entry]:
     entries = [_Entry(title)]
     for block in blocks:
         if block in starts:
-            entries.append(_Entry(re.sub(f"^{_TITLE}", "", block.text)))
+            entries.append(_Entry(re.sub(_TITLE, "", block.text)))
         else:
             entries[-1].blocks.append(block)
     return entries
