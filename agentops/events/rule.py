@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 import msgspec
 
 from agentops.events.base import short
-from agentops.events.verdict import CheckRun, Facts, Result, Verdict
+from agentops.events.verdict import Answer, CheckRun, Facts, Judgement, Result, Verdict
 
 RULE_VERSION = 1
 
@@ -39,12 +39,28 @@ def verdict_on(intent: str, facts: Facts) -> Verdict:
 
 
 def open_criteria(facts: Facts) -> list[str]:
-    """The criteria that have no evidence, or that a judge left in doubt."""
-    answers = [answer for judgement in facts.judgements for answer in judgement.answers]
-    proven = {run.criterion for run in facts.checks if run.outcome == "passed"}
-    proven.update(answer.id for answer in answers if answer.result is Result.PASS and answer.evidence)
-    proven.difference_update(answer.id for answer in answers if answer.result is Result.NOT_PROVEN)
-    return [criterion for criterion in facts.criteria if criterion not in proven]
+    """The criteria that have no evidence, or that any judge left in doubt and no later review settled."""
+    checked = {run.criterion for run in facts.checks if run.outcome == "passed"}
+    proven, doubted = set(checked), set[str]()
+    for judgement in facts.judgements:
+        met = {a.id for a in judgement.answers if a.result is Result.PASS and (a.evidence or a.id in checked)}
+        proven |= met
+        doubted -= met if judgement.is_review else set()
+        doubted |= {answer.id for answer in judgement.answers} - met
+    return [criterion for criterion in facts.criteria if criterion not in proven or criterion in doubted]
+
+
+def to_review(facts: Facts) -> list[str]:
+    """What a reviewer has to answer. Where nothing is open, it is a judge that is missing, and they stand in."""
+    return open_criteria(facts) or facts.criteria
+
+
+def with_ideal_judge(facts: Facts) -> Facts:
+    """The facts as they would be if someone passed everything. What still objects then, no judge can cure."""
+    ideal = Judgement(
+        "ideal", "\0", "declared", answers=[Answer(each, Result.PASS, "", ["-"]) for each in facts.criteria]
+    )
+    return msgspec.structs.replace(facts, judgements=[*facts.judgements, ideal])
 
 
 def _integrity_doubts(facts: Facts) -> Iterator[str]:
@@ -81,7 +97,13 @@ def _missing_evidence(facts: Facts) -> Iterator[str]:
     for run in facts.checks:
         if run.outcome != "passed":
             yield f"{_name(run)} {'timed out' if run.outcome == 'timed_out' else 'could not start'}: {run.command}"
-    for judgement in facts.judgements:
+    if facts.require_premortem and facts.premortem is None:
+        yield "the policy requires a premortem, and this intent has had none"
+    elif facts.require_premortem and facts.premortem_failed:
+        yield f"the policy requires a premortem, and {short(facts.premortem or '')} failed this intent"
+    # A review takes the place of the judges before it that gave no answer.
+    last_review = max((n for n, judgement in enumerate(facts.judgements) if judgement.is_review), default=0)
+    for judgement in facts.judgements[last_review:]:
         if judgement.error is not None or not judgement.answers:
             yield f"judge {judgement.judge} gave no usable answer: {judgement.error or 'it was empty'}"
     for criterion in open_criteria(facts):

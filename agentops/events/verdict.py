@@ -85,6 +85,15 @@ class Judgement(Record, frozen=True):
     findings: list[Finding] = []
     error: str | None = None
     seconds: float = 0.0
+    runtime: str | None = None
+    model: str | None = None
+    cost_usd: float | None = None
+    tokens: int | None = None
+    perspective: str = ""
+
+    @property
+    def is_review(self) -> bool:
+        return self.independence != "started"
 
 
 class Facts(Record, frozen=True):
@@ -98,6 +107,9 @@ class Facts(Record, frozen=True):
     require_judge: bool = False
     moved: list[str] = []
     standing_fail: EventId | None = None
+    require_premortem: bool = False
+    premortem: EventId | None = None
+    premortem_failed: bool = False
 
     def failed_by_judge(self) -> bool:
         return any(answer.result is Result.FAIL for judgement in self.judgements for answer in judgement.answers)
@@ -113,6 +125,8 @@ class Verdict(Body, frozen=True):
     facts: Facts
     reasons: list[str] = []
     cited: list[EventId] = []
+    council: EventId | None = None
+    reviews: EventId | None = None
 
     def touched_paths(self) -> list[str]:
         return [change.path for change in self.facts.candidate.changes]

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from agentops.events.base import Body, Event, short
+from agentops.events.council import Council, advice_of
 from agentops.events.intent import Intent
 from agentops.events.verdict import Candidate, Change, CheckRun, Judgement, Verdict, Waiver
 from agentops.render.output import table
@@ -59,6 +60,8 @@ def _(body: Intent) -> Iterator[str]:
 def _(body: Verdict) -> Iterator[str]:
     yield f"{body.result} on intent {short(body.intent)}"
     yield from (f"  {reason}" for reason in body.reasons)
+    linked = {"reviews": body.reviews, "council": body.council, "premortem": body.facts.premortem}
+    yield from (f"{label}: {short(event_id)}" for label, event_id in linked.items() if event_id)
     yield f"authors: {', '.join(body.facts.authors)}"
     yield from candidate(body.facts.candidate)
     for run in body.facts.checks:
@@ -71,6 +74,30 @@ def _(body: Verdict) -> Iterator[str]:
 def _(body: Waiver) -> Iterator[str]:
     yield from paragraph("reason: ", body.reason)
     yield from candidate(body.candidate)
+
+
+@details.register
+def _(body: Council) -> Iterator[str]:
+    yield f"{body.result} in mode {body.mode}" + (f" on intent {short(body.intent)}" if body.intent else "")
+    yield from paragraph("question: ", body.question)
+    yield from paragraph("paths: ", ", ".join(body.paths))
+    yield from members(body)
+
+
+def members(council: Council) -> Iterator[str]:
+    """Every answer of both rounds is shown, so that dissent is never summed away."""
+    if len({member.result for member in council.members}) > 1:
+        yield "not unanimous: " + ", ".join(f"{member.name} {member.result}" for member in council.members)
+    for member in council.members:
+        yield from judgement(member.sealed, f"{member.name} {advice_of(member.sealed)}")
+        if member.second:
+            stance = "votes" if council.mode == "duel" else f"{member.result} after the debate"
+            yield from judgement(member.second, f"{member.name} {stance}")
+    for each in council.proposals:
+        votes = (("backed", each.backed_by), ("opposed", each.opposed_by))
+        support = "".join(f"; {verb} by {', '.join(names)}" for verb, names in votes if names)
+        label = f"{each.kind} {each.id}: " if council.mode == "duel" else f"{each.kind}: "
+        yield from paragraph(label, f"{each.text}{_cited(each.paths).rstrip()}\n(from {each.by}{support})")
 
 
 def candidate(judged: Candidate) -> Iterator[str]:
@@ -86,8 +113,11 @@ def check(run: CheckRun) -> Iterator[str]:
         yield from (f"  | {text}" for text in run.tail.split("\n") if run.tail)
 
 
-def judgement(given: Judgement) -> Iterator[str]:
-    yield f"judge {given.judge} ({given.independence}, {given.context})" + (f": {given.error}" if given.error else "")
+def judgement(given: Judgement, title: str | None = None) -> Iterator[str]:
+    title = title or f"judge {given.judge}" + (f" as {given.perspective}" if given.perspective else "")
+    cost = f"${given.cost_usd:.2f}" if given.cost_usd else given.tokens and f"{given.tokens:,} tokens"
+    about = (given.independence, given.context, given.model, given.seconds and f"{given.seconds:.1f}s", cost)
+    yield f"{title} ({', '.join(str(each) for each in about if each)})" + (f": {given.error}" if given.error else "")
     for answer in given.answers:
         yield from paragraph(f"  {answer.id} {answer.result}: ", answer.reason + _cited(answer.evidence))
     for finding in given.findings:
