@@ -12,6 +12,8 @@ _JUDGE = (
     *("--safe-mode", "--setting-sources", "user", "--strict-mcp-config", "--no-session-persistence"),
     *("--tools", "Read,Grep,Glob", "--permission-mode", "dontAsk"),
 )
+# Or else `@/any/file` in a diff would attach that file to the prompt.
+_JUDGE_ENVIRONMENT = {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"}
 
 
 class _Usage(msgspec.Struct, rename="camel"):
@@ -49,8 +51,8 @@ def headless(job: Job, scratch: str) -> Launch:
         argv += [*_JUDGE, "--add-dir", job.folder, *_shared_options(job)]
     else:
         argv += _worker_options(job, job.permission_mode or "acceptEdits")
-    cwd = scratch if job.role == "judge" else job.folder
-    return Launch(argv, cwd, job.prompt.encode(errors="replace"), job.env, f"claude:{session}")
+    cwd, env = (scratch, job.env | _JUDGE_ENVIRONMENT) if job.role == "judge" else (job.folder, job.env)
+    return Launch(argv, cwd, job.prompt.encode(errors="replace"), env, f"claude:{session}")
 
 
 def interactive(job: Job) -> Launch:

@@ -1,5 +1,6 @@
 """Starts Claude Code, Codex or a command in a new context. `run` is `launch`, the process, then `read`."""
 
+import os
 import shutil
 import tempfile
 import uuid
@@ -15,6 +16,7 @@ from agentops.runtimes.job import Job, Launch, Reply
 from agentops.scrub import one_line
 
 MAX_OUTPUT_BYTES = 64 << 20
+MAX_ANSWER_BYTES = 1 << 20
 MAX_ARGUMENT_BYTES = 120_000  # Linux takes 128 KiB in one argument.
 PACKAGES = {"claude": "@anthropic-ai/claude-code", "codex": "@openai/codex"}
 
@@ -25,8 +27,12 @@ def installed() -> list[str]:
 
 def require(runtime: str) -> None:
     _require_known(runtime)
-    if runtime not in installed():
-        raise AgentOpsError(f"{runtime} is not on the PATH; install it with: npm install -g {PACKAGES[runtime]}")
+    if problem := missing(runtime):
+        raise AgentOpsError(problem)
+
+
+def missing(runtime: str) -> str | None:
+    return None if shutil.which(runtime) else f"{runtime} is not installed; run: npm install -g {PACKAGES[runtime]}"
 
 
 def run(job: Job, on_tick: Callable[[float], None] | None = None) -> Reply:
@@ -39,7 +45,7 @@ def run(job: Job, on_tick: Callable[[float], None] | None = None) -> Reply:
             timeout=job.timeout,
             env=started.environment(),
             stdin=started.stdin,
-            keep=MAX_OUTPUT_BYTES,
+            keep=_output_limit(job),
             on_tick=on_tick,
         )
     return read(job, started, ending)
@@ -70,6 +76,8 @@ def read(job: Job, started: Launch, ending: bounded.Ending) -> Reply:
     else:
         reply = claude.read(job, ending.stdout) if job.runtime == "claude" else codex.read(job, ending.stdout)
     error = _failure(job, ending, reply)
+    if error and not job.command and os.environ.get("CODEX_SANDBOX_NETWORK_DISABLED"):
+        error = f"it ran inside a Codex sandbox that has no network: {error}"
     reply = reply or Reply(runtime=job.runtime)
     return msgspec.structs.replace(
         reply,
@@ -80,13 +88,18 @@ def read(job: Job, started: Launch, ending: bounded.Ending) -> Reply:
     )
 
 
+def _output_limit(job: Job) -> int:
+    """Codex prints all that its tools read, where a command judge prints only its answer."""
+    return MAX_ANSWER_BYTES if job.command and job.role == "judge" else MAX_OUTPUT_BYTES
+
+
 def _failure(job: Job, ending: bounded.Ending, reply: Reply | None) -> str | None:
     if ending.start_error:
         return f"it could not start: {ending.start_error}"
     if ending.timed_out:
         return f"it timed out after {job.timeout:g} seconds"
     if ending.truncated and job.role == "judge":
-        return f"its output is over the limit of {MAX_OUTPUT_BYTES >> 20} MiB"
+        return f"its answer is over the limit of {_output_limit(job) >> 20} MiB"
     if reply and reply.error:
         return reply.error
     if ending.exit_code or reply is None:
