@@ -10,6 +10,8 @@
 
 Each request takes the next step; after the last, the model says "done". An `HttpError` is never used up, because the
 programs retry. For parallel sessions, set `model.respond` to a function from a `Request` to a step.
+
+PYTEST_DONT_REWRITE, since tests import this before pytest loads it as a plugin.
 """
 
 import contextlib

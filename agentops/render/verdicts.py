@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from agentops.events.base import short
+from agentops.events.council import advice_of
 from agentops.events.rule import open_criteria
 from agentops.events.verdict import Result, Verdict
 from agentops.render import events, output
@@ -28,16 +29,20 @@ def words(outcome: Outcome) -> Iterator[str]:
         if run.outcome != "passed" and run.tail:
             yield from events.check(run)
     for judgement in verdict.facts.judgements:
-        if not judgement.error:
+        if judgement.answers:
             yield from events.judgement(judgement)
+    if council := outcome.council:
+        swayed = [each.name for each in council.body.members if advice_of(each.sealed) is not each.result]
+        changed = f"; {', '.join(swayed)} answered otherwise before the debate" if swayed else ""
+        yield f"the council's answers in full: ao show {short(council.id)}{changed}"
     if outcome.untracked:
         more = f" and {len(outcome.untracked) - 5:,} more" if outcome.untracked[5:] else ""
         yield f"not judged, untracked and outside the scope: {', '.join(outcome.untracked[:5])}{more}"
-    if step := _next_step(verdict):
+    if step := _next_step(verdict, short(event.id)):
         yield f"next: {step}"
 
 
-def _next_step(verdict: Verdict) -> str | None:
+def _next_step(verdict: Verdict, name: str) -> str | None:
     facts = verdict.facts
     if verdict.result is Result.PASS:
         return None
@@ -51,8 +56,15 @@ def _next_step(verdict: Verdict) -> str | None:
         )
     if verdict.result is Result.FAIL or any(run.outcome != "passed" for run in facts.checks):
         return "fix it, then: ao validate"
+    if facts.require_premortem and facts.premortem_failed:
+        return f"ao intent new --revises {short(verdict.intent)}, then: ao council --mode premortem"
+    if facts.require_premortem and not facts.premortem:
+        return f"ao council --mode premortem {short(verdict.intent)} && ao validate {short(verdict.intent)}"
+    review = f"have someone who is not an author run: ao review {name}"
+    if any(judgement.error for judgement in facts.judgements):
+        return f"ao validate once the judge works, or {review}"
     if facts.judgements:
-        return "ao validate"
+        return f"supply what the judge missed and run ao validate, or {review}"
     if open_criteria(facts) or facts.require_judge:
-        return "ao validate --judge NAME"
-    return "add a test that fails without the change, or: ao validate --judge NAME"
+        return f"ao validate --judge NAME, or {review}"
+    return f"add a test that fails without the change, or ao validate --judge NAME, or {review}"

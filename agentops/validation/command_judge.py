@@ -1,63 +1,94 @@
 """A judge that is a command in the policy: one JSON packet in, one JSON answer out."""
 
-import contextlib
 import os
 import re
+import shlex
+from collections.abc import Iterator, Sequence
 
 import msgspec
 
 from agentops import paths
-from agentops.git import changes, trees
-from agentops.policy import Judge
-from agentops.process import bounded
-from agentops.validation import checks
-from agentops.validation.bench import Bench
-from agentops.validation.packet import MAX_ANSWER_BYTES, BadAnswer, Packet
+from agentops.git import changes
+from agentops.runtimes.job import Job
+from agentops.validation.answers import BadAnswer
+from agentops.validation.judges import Chosen
+from agentops.validation.packet import Packet
+from agentops.validation.room import Room
+
+_SHELL = r"(ba|da|k|z)?sh"
+_STARTS_ANOTHER = (
+    rf"{_SHELL}|(python|pypy|perl|ruby|php|lua)[0-9.]*|node|deno|bun|tsx|npx|uvx?|poetry|go|java|Rscript|pwsh|awk"
+    r"|env|exec|command|nice|nohup|time|timeout|xargs|source|\.|if|then|elif|else|while|do|!|\{"
+)
+_SEPARATORS = "();|&`\n"
 
 
-def ask(bench: Bench, name: str, judge: Judge, source: str, packet: Packet, context: str) -> bytes:
-    """Run it in the candidate's folder, with its own files as they are in `source`."""
-    with contextlib.ExitStack() as cleanup:
-        folder = bench.candidate_folder()
-        argv, env = _as_in_source(bench, judge.command, source, cleanup)
-        ending = bounded.run(
-            argv,
-            cwd=folder,
-            timeout=judge.timeout,
-            env=bounded.clean_environment(AGENTOPS_CONTEXT=context, PYTHONDONTWRITEBYTECODE="1", **env),
-            stdin=msgspec.json.encode(packet),
-            keep=MAX_ANSWER_BYTES,
-            on_tick=lambda seconds: bench.progress.waiting(f"judge {name}", seconds),
-        )
-    if ending.start_error:
-        raise BadAnswer(f"it could not start: {ending.start_error}")
-    if ending.timed_out:
-        raise BadAnswer(f"it timed out after {judge.timeout:g} seconds")
-    if ending.exit_code:
-        raise BadAnswer(f"it exited with code {ending.exit_code}: {checks.tail(ending.stderr, folder)[-300:]}")
-    if ending.truncated:
-        raise BadAnswer(f"its answer is over the limit of {MAX_ANSWER_BYTES >> 20} MiB")
-    return ending.stdout
+def job(room: Room, judge: Chosen, packet: Packet) -> Job:
+    """It runs in the candidate's folder, with its own files as they are where the policy defines it."""
+    folder = room.workplace()
+    argv, env = _as_in_source(room, judge.command, judge.source)
+    return Job(
+        runtime=judge.name,
+        role="judge",
+        prompt=msgspec.json.encode(packet).decode(),
+        folder=folder,
+        command=tuple(argv),
+        timeout=judge.timeout,
+        env={"PYTHONDONTWRITEBYTECODE": "1", **env},
+    )
 
 
-def _as_in_source(
-    bench: Bench, command: tuple[str, ...], source: str, cleanup: contextlib.ExitStack
-) -> tuple[list[str], dict[str, str]]:
+def _as_in_source(room: Room, command: tuple[str, ...], source: str) -> tuple[list[str], dict[str, str]]:
     """The change under review must not be able to rewrite its own judge."""
-    repo = bench.repo
+    repo = room.repo
     named = {word: path for word in command if (path := _inside(repo.root, word))}
     held = changes.states(repo, source, set(named.values())) if named else {}
-    mentioned = {_inside(repo.root, token) for word in command for token in re.findall(r"[\w./-]+", word)}
-    edited = changes.between(repo, source, bench.taken.tree)
-    if hidden := sorted(path for path in mentioned.difference(held) if path and path in edited):
-        raise BadAnswer(f"its command uses {hidden[0]}, which this change adds or edits; land that by itself first")
-    if not held and "-m" not in command:
+    programs = list(_programs(command))
+    # A whole word can be pointed at the source's file. One inside a shell script cannot.
+    exposed = {_inside(repo.root, word) for word, whole in programs if not (whole and named.get(word) in held)}
+    edited = changes.between(repo, source, room.tree)
+    if hidden := sorted(path for path in exposed if path and path in edited):
+        raise BadAnswer(f"its command runs {hidden[0]}, which this change adds or edits; land that by itself first")
+    runs_module = any(word == "-m" for word, _ in programs)
+    if not held and not runs_module:
         return list(command), {}
-    folder = cleanup.enter_context(trees.checkout(repo, source, None)).folder
+    folder = room.checkout(source)
     argv = [os.path.join(folder, paths.native(named[w])) if named.get(w) in held else w for w in command]
     # `python -m` would import the module from the current folder, which is the candidate's.
     search = os.pathsep.join(filter(None, (folder, os.environ.get("PYTHONPATH"))))
-    return argv, {"PYTHONSAFEPATH": "1", "PYTHONPATH": search} if "-m" in command else {}
+    return argv, {"PYTHONSAFEPATH": "1", "PYTHONPATH": search} if runs_module else {}
+
+
+def _programs(words: Sequence[str], whole: bool = True) -> Iterator[tuple[str, bool]]:
+    """The words that may be run: the executable, `./x`, and what follows an interpreter, up to its script.
+
+    Each comes with whether it is a whole word of the command, as opposed to a part of a shell script in it.
+    """
+    starter: str | None = ""
+    for previous, word in zip(("", *words), words, strict=False):
+        name = os.path.basename(word)
+        if starter is not None or word.startswith("./"):
+            yield word, whole
+        if word and not word.strip(_SEPARATORS):
+            starter = ""
+        elif starter is None or re.match(r"-|\w+=", word):
+            continue
+        elif re.fullmatch(_SHELL, starter) and re.fullmatch(r"-[a-z]*c", previous):
+            yield from _programs(_shell_words(word), whole=False)
+            starter = None
+        elif re.fullmatch(_STARTS_ANOTHER, name):
+            starter = name
+        elif not starter or previous in ("-c", "-m") or re.search(r"/|\.[A-Za-z]", word):
+            starter = None
+
+
+def _shell_words(script: str) -> list[str]:
+    lexer = shlex.shlex(script.replace("\\\n", ""), posix=True, punctuation_chars=_SEPARATORS + "<>")
+    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
+    try:
+        return list(lexer)
+    except ValueError:
+        return script.split()
 
 
 def _inside(root: str, word: str) -> str | None:

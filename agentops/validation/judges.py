@@ -1,45 +1,52 @@
-"""Chooses the judge, starts it in a new context, and turns whatever comes back into a judgement."""
-
-import time
-import uuid
+"""Chooses a judge."""
 
 import msgspec
 
 from agentops.errors import AgentOpsError
-from agentops.events.verdict import Judgement, fingerprint
-from agentops.policy import Judge
-from agentops.validation import command_judge, packet
-from agentops.validation.bench import Bench, SetupFailed
+from agentops.git.repo import Repo
+from agentops.policy import RUNTIMES
+from agentops.runtimes import headless
+from agentops.runtimes.identity import runtime_in
 from agentops.validation.terms import Terms
+
+SETTING = "agentops.judge"
+NO_JUDGE = "none"
 
 
 class Chosen(msgspec.Struct, frozen=True):
-    """`source` is the commit or tree whose policy defines the judge."""
+    """A runtime, or a `command` together with the commit or tree whose policy defines it."""
 
     name: str
-    definition: Judge
-    source: str
+    timeout: float
+    model: str | None = None
+    command: tuple[str, ...] = ()
+    source: str = ""
 
 
-def choose(terms: Terms, name: str | None) -> Chosen | None:
-    name = name or next(filter(None, (rules.validate.judge for rules, _ in terms.sources)), None)
-    if name is None:
-        return None
+def choose(repo: Repo, terms: Terms, name: str | None) -> Chosen | None:
+    """The one that was named, else the policy's, else this clone's."""
+    policy_judge = next(filter(None, (rules.validate.judge for rules, _ in terms.sources)), None)
+    name = name or policy_judge or local_default(repo)
     for rules, source in terms.sources:
-        if name in rules.judges:
-            return Chosen(name, rules.judges[name], source)
-    known = ", ".join(sorted({each for rules, _ in terms.sources for each in rules.judges})) or "none"
-    raise AgentOpsError(f"the committed policy has no judge named {name!r}; it has: {known}")
+        if name and (defined := rules.judges.get(name)):
+            return Chosen(name, defined.timeout, command=defined.command, source=source)
+    if name in (None, NO_JUDGE):
+        if policy_judge:
+            raise AgentOpsError(f"the policy's judge is {policy_judge}, so --judge {NO_JUDGE} is not allowed")
+        return None
+    if name in RUNTIMES:
+        own = terms.own.validate
+        return Chosen(name, own.judge_timeout, next((m for runtime, m in own.models.items() if runtime == name), None))
+    known = ", ".join([*sorted({each for rules, _ in terms.sources for each in rules.judges}), *RUNTIMES])
+    raise AgentOpsError(f"the committed policy has no judge named {name!r}; choose from: {known}")
 
 
-def judge(bench: Bench, chosen: Chosen, given: packet.Packet) -> Judgement:
-    started, context = time.monotonic(), f"judge:{uuid.uuid4()}"
-    judgement = Judgement(chosen.name, context, "started", fingerprint(chosen.definition.command))
-    try:
-        reply = command_judge.ask(bench, chosen.name, chosen.definition, chosen.source, given, context)
-        criteria = [criterion.id for criterion in given.intent.criteria]
-        answers, findings = packet.read_answer(bench.repo, reply, criteria, bench.taken.tree, given.paths)
-        judgement = msgspec.structs.replace(judgement, answers=answers, findings=findings)
-    except (packet.BadAnswer, SetupFailed) as error:
-        judgement = msgspec.structs.replace(judgement, error=str(error))
-    return msgspec.structs.replace(judgement, seconds=round(time.monotonic() - started, 3))
+def local_default(repo: Repo) -> str | None:
+    """The runtime that the caller is in, else what `ao init` noted. A program that is not installed is passed over."""
+    noted = repo.config(SETTING)
+    if noted == NO_JUDGE:
+        return None
+    installed = headless.installed()
+    if (caller := runtime_in(repo.env)) in installed:
+        return caller
+    return None if noted in RUNTIMES and noted not in installed else noted or None

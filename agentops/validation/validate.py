@@ -7,22 +7,26 @@ import msgspec
 from agentops import paths, policy
 from agentops.errors import AgentOpsError
 from agentops.events.base import Actor, Event, short
+from agentops.events.council import Advice, Council
 from agentops.events.intent import Intent
-from agentops.events.rule import decide, verdict_on
+from agentops.events.rule import decide, verdict_on, with_ideal_judge
 from agentops.events.verdict import Facts, Result, Verdict
 from agentops.gate.standing import Standing
 from agentops.git.repo import Repo
-from agentops.ledger.append import append
+from agentops.ledger.append import Batch, append_batch
 from agentops.policy import Policy
 from agentops.state.catalog import Catalog
 from agentops.state.rulings import Rulings
 from agentops.state.shown import Shown
-from agentops.validation import candidates, in_place, intents, judges, packet
+from agentops.validation import candidates, deliberation, in_place, intents, judges, packet, panel
 from agentops.validation.bench import Bench
 from agentops.validation.candidates import Source, Taken
+from agentops.validation.council import premortem_of
 from agentops.validation.evidence import Evidence
+from agentops.validation.hearing import hear
 from agentops.validation.intent_file import Draft
 from agentops.validation.progress import Progress
+from agentops.validation.room import Room
 
 
 class Request(msgspec.Struct, frozen=True):
@@ -34,6 +38,7 @@ class Request(msgspec.Struct, frozen=True):
     source: Source = Source()
     judge: str | None = None
     fresh: bool = False
+    council: panel.Panel | None = None
 
 
 class Outcome(msgspec.Struct, frozen=True):
@@ -42,42 +47,59 @@ class Outcome(msgspec.Struct, frozen=True):
     verdict: Event[Verdict]
     untracked: list[str]
     hints: list[str]
+    council: Event[Council] | None = None
 
 
 def validate(repo: Repo, actor: Actor, request: Request, progress: Progress) -> Outcome:
     repo.require_work_tree()
     local_rules = policy.in_work_tree(repo) or Policy()
     with contextlib.closing(Catalog(repo)) as catalog, contextlib.closing(Rulings(repo)) as rulings:
-        intent = _standing_intent(catalog, actor, request.intent) if request.title is None else None
+        intent = standing_intent(catalog, actor, request.intent) if request.title is None else None
         scope = paths.Patterns(intent.body.scope) if intent else None
         if request.source.kind == "work tree":
             in_place.prepare(repo, local_rules, scope or candidates.EVERYTHING, progress)
         taken = candidates.take(rulings, request.source, scope)
-        chosen = judges.choose(taken.terms, request.judge)
+        seats = panel.seats(repo, taken.terms, request.council) if request.council else []
+        chosen = seats[0].first if seats else judges.choose(repo, taken.terms, request.judge)
         if intent is None:
             intent = intents.freeze(repo, actor, _quick_draft(request, taken))
             # What the checks leave lying around is not part of a candidate that is scoped to its own paths.
             taken = msgspec.structs.replace(taken, include=paths.Patterns(intent.body.scope))
-        with Bench(repo, taken, progress) as bench:
+        facts, council = _with_premortem(_known_facts(rulings, actor, intent, taken), catalog, intent, taken), None
+        with Bench(repo, taken, progress) as bench, Room(repo, taken.tree, bench.candidate_folder) as room:
             evidence = Evidence(bench, fresh=request.fresh)
-            facts = _checked(
-                _known_facts(rulings, actor, intent, taken), intent.body, bench, evidence, chosen is not None
-            )
+            facts = _checked(facts, intent.body, bench, evidence, chosen is not None)
             # A judge costs time and money, and cannot overrule what has already gone wrong.
-            if chosen and decide(facts).result is not Result.FAIL and all(r.outcome == "passed" for r in facts.checks):
-                judgement = judges.judge(bench, chosen, packet.build(catalog, intent, taken, facts.checks))
-                facts = msgspec.structs.replace(facts, judgements=[judgement])
+            if chosen and decide(with_ideal_judge(facts)).result is Result.PASS:
+                given = packet.build(catalog, packet.brief(intent), taken, facts.checks)
+                if request.council:
+                    sitting, digest = deliberation.Sitting(room, seats, progress), taken.candidate.digest()
+                    council = deliberation.deliberate(sitting, given, debate=request.council.debate, digest=digest)
+                    judgements = deliberation.judgements(council)
+                else:
+                    judgements = [heard.judgement for heard in hear(room, [(chosen, given)], progress)]
+                facts = msgspec.structs.replace(facts, judgements=judgements)
             facts = msgspec.structs.replace(facts, moved=bench.moved())
             if not facts.moved:
                 evidence.keep()
         body = msgspec.structs.replace(verdict_on(intent.id, facts), cited=Shown(repo).for_intent(intent.id))
-        verdict = append(repo, actor, intent.subject, body)
+        verdict, advice = _record(repo, actor, intent.subject, body, council)
         rulings.refresh()  # So that the commit hook has nothing to catch up on.
     hints = evidence.hints if verdict.body.result is Result.NOT_PROVEN else []
-    return Outcome(verdict, taken.held.left_out if taken.held else [], hints)
+    return Outcome(verdict, taken.held.left_out if taken.held else [], hints, advice)
 
 
-def _standing_intent(catalog: Catalog, actor: Actor, prefix: str | None) -> Event[Intent]:
+def _record(
+    repo: Repo, actor: Actor, subject: str, verdict: Verdict, council: Council | None
+) -> tuple[Event[Verdict], Event[Council] | None]:
+    def both(batch: Batch) -> tuple[Event[Verdict], Event[Council] | None]:
+        advice = batch.add(subject, council) if council else None
+        return batch.add(subject, msgspec.structs.replace(verdict, council=advice and advice.id)), advice
+
+    return append_batch(repo, actor, both)
+
+
+def standing_intent(catalog: Catalog, actor: Actor, prefix: str | None) -> Event[Intent]:
     intent = intents.resolve(catalog, actor, prefix)
     if revision := catalog.replaced_by(intent.id):
         raise AgentOpsError(f"intent {short(intent.id)} was revised; run: ao validate {short(revision.id)}")
@@ -101,6 +123,15 @@ def _known_facts(rulings: Rulings, actor: Actor, intent: Event[Intent], taken: T
         criteria=[criterion.id for criterion in intent.body.criteria],
         require_judge=taken.terms.require_judge,
         standing_fail=None if only_exempt else Standing(rulings, taken.terms.own).judge_fail(digest),
+    )
+
+
+def _with_premortem(facts: Facts, catalog: Catalog, intent: Event[Intent], taken: Taken) -> Facts:
+    required = any(rules.validate.require_premortem for rules in taken.terms.gates)
+    held = premortem_of(catalog, intent.id)
+    failed = held is not None and held.body.result is Advice.FAIL
+    return msgspec.structs.replace(
+        facts, require_premortem=required, premortem=held and held.id, premortem_failed=failed
     )
 
 

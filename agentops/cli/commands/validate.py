@@ -1,12 +1,16 @@
+from typing import Any
+
 import click
 
 from agentops.cli import options
+from agentops.cli.panel_options import panel_options
 from agentops.events.intent import Intent
 from agentops.git.repo import Repo
 from agentops.render import output, verdicts
 from agentops.render.progress import Reporter
 from agentops.runtimes.identity import current_actor
 from agentops.session import git_hooks
+from agentops.validation.panel import Panel
 from agentops.validation.validate import Request, validate
 
 
@@ -15,8 +19,10 @@ from agentops.validation.validate import Request, validate
 @click.option("-m", "--title", help="The quick way: make the intent too, scoped to what changed.")
 @click.option("--check", multiple=True, metavar="COMMAND", help="With -m: a command that must pass. Repeatable.")
 @options.source_options
-@click.option("--judge", metavar="NAME", help="A judge that the policy knows.")
+@click.option("--judge", "judges", multiple=True, metavar="NAME", help="claude, codex, one of the policy's, or none.")
 @click.option("--fresh", is_flag=True, help="Run every check, even one that passed on this tree before.")
+@click.option("--council", is_flag=True, help="Ask several judges, who must all pass it. The options below seat them.")
+@panel_options
 @options.json_option
 def command(
     intent: str | None,
@@ -25,9 +31,11 @@ def command(
     base: str | None,
     staged: bool,
     commits: str | None,
-    judge: str | None,
+    judges: tuple[str, ...],
     fresh: bool,
+    council: bool,
     as_json: bool,
+    **seating: Any,
 ) -> int:
     """Judge the change against its intent and record the verdict.
 
@@ -37,13 +45,18 @@ def command(
     ao validate
     ao validate -m 'Fix the limit' --check 'pytest tests/test_limit.py'
     ao validate --range origin/main..HEAD
+    ao validate --council --mixed
     """
     if title is not None and intent:
         raise click.UsageError("Give an intent or -m, not both.")
     if check and title is None:
         raise click.UsageError("--check goes with -m: an intent's checks are frozen.")
-    repo = Repo.open()
-    request = Request(intent, title, check, options.source(base, staged, commits), judge, fresh)
+    if not council and (judges[1:] or Panel(**seating) != Panel()):
+        raise click.UsageError("Several judges, and the options that seat them, go with --council.")
+    repo, panel = Repo.open(), Panel(judges, **seating) if council else None
+    request = Request(
+        intent, title, check, options.source(base, staged, commits), next(iter(judges), None), fresh, panel
+    )
     code = verdicts.report(validate(repo, current_actor(repo), request, Reporter()), as_json=as_json)
     if commits is None and (inactive := git_hooks.inactive(repo)):
         output.warn(f"warning: the gate is not active in {', '.join(inactive)}; run: ao init")

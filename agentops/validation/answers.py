@@ -1,0 +1,123 @@
+"""The form of a judge's answer, and the check of what came back. No program's own check is relied on."""
+
+import re
+from collections.abc import Collection
+from typing import Any
+
+import msgspec
+
+from agentops.errors import AgentOpsError
+from agentops.events.council import Proposal
+from agentops.events.verdict import Answer, Finding, Result
+from agentops.git import changes
+from agentops.git.repo import Repo
+from agentops.scrub import one_line, scrub
+from agentops.validation.packet import Packet
+
+PROPOSAL_KINDS = {"duel": ["idea"], "postmortem": ["learning", "work"]}
+MAX_PROPOSALS = 10
+_TEXT_CHARACTERS = 8000
+
+
+class BadAnswer(AgentOpsError):
+    """The judge's answer cannot be used."""
+
+
+class _Said(msgspec.Struct):
+    id: str
+    result: str
+    reason: str = ""
+    evidence: list[str] = []
+
+
+class _Reply(msgspec.Struct):
+    criteria: list[_Said]
+    findings: list[Finding] = []
+    proposals: list[Proposal] = []
+
+
+class Checked(msgspec.Struct, frozen=True):
+    answers: list[Answer]
+    findings: list[Finding]
+    proposals: list[Proposal]
+
+
+def schema(packet: Packet) -> dict[str, Any]:
+    """In the strict subset that OpenAI's service takes: closed objects, every property required, no `$schema`."""
+    text, paths = {"type": "string"}, {"type": "array", "items": {"type": "string"}}
+    lists = {
+        "criteria": _object(id=_one_of(packet.criteria), reason=text, evidence=paths, result=_one_of([*Result])),
+        "findings": _object(summary=text, evidence=paths),
+    }
+    if packet.mode in PROPOSAL_KINDS and not packet.vote:
+        lists["proposals"] = _object(kind=_one_of(PROPOSAL_KINDS[packet.mode]), text=text, paths=paths)
+    return _object(**{name: {"type": "array", "items": item} for name, item in lists.items()})
+
+
+def read(repo: Repo, reply: str, packet: Packet, tree: str, required: Collection[str] | None = None) -> Checked:
+    """Each required criterion answered once, and every cited path in the tree or named by the packet."""
+    try:
+        said = msgspec.json.decode(reply, type=_Reply)
+    except (ValueError, RecursionError) as error:
+        raise BadAnswer(f"the answer is not the JSON that was asked for: {error}") from error
+    ids, asked = [each.id for each in said.criteria], packet.criteria
+    if missing := [criterion for criterion in required or asked if criterion not in ids]:
+        raise BadAnswer(f"it did not answer criterion {missing[0]}")
+    for position, each in enumerate(ids):
+        if each not in asked or each in ids[:position]:
+            raise BadAnswer(f"it answered {one_line(each, 40)!r}, which was not asked or was answered already")
+    cited = {c for each in said.criteria for c in each.evidence} | {c for each in said.findings for c in each.evidence}
+    if invented := unknown_paths(repo, cited, packet, tree):
+        raise BadAnswer(f"it cites {one_line(invented[0], 100)!r}, which is not a file of the candidate")
+    proposed = [each for each in said.proposals if each.kind in PROPOSAL_KINDS.get(packet.mode, ()) and each.text]
+    return Checked(
+        [Answer(a.id, _result(a.result), _stored(a.reason), a.evidence) for a in said.criteria],
+        [Finding(_stored(each.summary), each.evidence) for each in said.findings],
+        [_proposal(repo, each, packet, tree) for each in proposed[:MAX_PROPOSALS]],
+    )
+
+
+def unknown_paths(repo: Repo, cited: Collection[str], packet: Packet, tree: str) -> list[str]:
+    readings = {citation: _readings(citation) for citation in cited}
+    known = {*packet.paths, *(document.name for document in packet.documents)}
+    if others := {name for names in readings.values() for name in names - known if _could_be_in_a_tree(name)}:
+        known.update(changes.states(repo, tree, others))
+    return sorted(citation for citation, names in readings.items() if known.isdisjoint(names))
+
+
+def _proposal(repo: Repo, said: Proposal, packet: Packet, tree: str) -> Proposal:
+    """A proposal may well be about a file that does not exist yet, so such a path is only left out."""
+    unknown = unknown_paths(repo, said.paths, packet, tree)
+    paths = [min(_readings(path), key=len) for path in said.paths if path not in unknown]
+    return Proposal(said.kind, _stored(said.text), paths)
+
+
+def _readings(citation: str) -> set[str]:
+    """A file's name may itself end like a line number."""
+    names = {citation, re.sub(r":[0-9]{1,9}([-:,][0-9]{1,9}){0,20}\Z", "", citation)}
+    return {name.removeprefix("./") for name in names}
+
+
+def _could_be_in_a_tree(name: str) -> bool:
+    return 0 < len(name) < 4096 and "\0" not in name and name[0] != "/" and ".." not in name.split("/")
+
+
+def _stored(text: str) -> str:
+    """Scrubbed before it is cut, so that no secret survives as a fragment."""
+    clean = scrub(text[: 2 * _TEXT_CHARACTERS])
+    return clean if len(clean) <= _TEXT_CHARACTERS else clean[:_TEXT_CHARACTERS] + "…"
+
+
+def _result(word: str) -> Result:
+    try:
+        return Result(word.strip().upper())
+    except ValueError as error:
+        raise BadAnswer(f"its result {one_line(word, 40)!r} is not PASS, FAIL or NOT_PROVEN") from error
+
+
+def _object(**properties: object) -> dict[str, Any]:
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+def _one_of(values: list[str]) -> dict[str, Any]:
+    return {"type": "string", "enum": values}

@@ -1,0 +1,22 @@
+"""The content of a candidate that a verdict recorded."""
+
+from agentops.events.verdict import Candidate, Change
+from agentops.git import changes, trees
+from agentops.git.repo import Repo
+
+_SUBMODULE = "160000"
+
+
+def is_here(repo: Repo, candidate: Candidate) -> bool:
+    """The ledger names content and does not hold it, so it may exist in the author's clone only."""
+    states = [state for change in candidate.changes for state in (change.before, change.after) if state]
+    blobs = [changes.blob_of(state) for state in states if not state.startswith(_SUBMODULE)]
+    return all(map(str.isalnum, blobs)) and all(repo.lookup(blobs))
+
+
+def tree_and_diff(repo: Repo, candidate: Candidate) -> tuple[str, str]:
+    """Built from the recorded changes, whatever the work tree holds by now."""
+    base = candidate.base and repo.resolve(f"{candidate.base}^{{tree}}")
+    after = trees.apply(repo, base, candidate.changes)
+    before = trees.apply(repo, after, (Change(change.path, after=change.before) for change in candidate.changes))
+    return after, changes.patch(repo, before, after)

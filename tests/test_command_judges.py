@@ -1,0 +1,42 @@
+"""A change must not rewrite its own judge, and may still touch the files that the judge looks at."""
+
+import json
+
+PASS = json.dumps({"criteria": [{"id": "c1", "result": "PASS", "evidence": ["src/a.txt:1"]}]})
+
+
+def adopted(world, commands):
+    tables = [f"[judges.j{number}]\ncommand = {json.dumps(command)}\n" for number, command in enumerate(commands)]
+    return world.adopted("".join(tables))
+
+
+def errors(repo, count, code):
+    judges = [word for number in range(count) for word in ("--judge", f"j{number}")]
+    return [each["sealed"].get("error") for each in repo.ao("council", *judges, "--json", code=code).json["members"]]
+
+
+def test_a_judge_never_runs_a_program_that_the_change_brings(world):
+    commands = [
+        ["tools/review"],
+        ["sh", "tools/review"],
+        ["env", "STRICT=1", "timeout", "9.5", "python3", "-W", "error", "tools/review"],
+        ["some-runner", "./tools/review"],
+        ["sh", "-c", "true && tools/review --strict"],
+        ["bash", "-ec", "true\nA=1 exec sh 'tools/review' | cat"],
+        ["sh", "-c", ". tools/review"],
+    ]
+    repo = adopted(world, commands)
+    repo.write("tools/review", f"#!/bin/sh\necho '{PASS}'\n", executable=True)
+    assert all("runs tools/review" in error for error in errors(repo, len(commands), code=3))
+
+
+def test_a_judge_may_mention_and_read_a_changed_file(world):
+    commands = [
+        ["sh", "-c", f"grep -q SHOUT src/a.txt && echo '{PASS}'"],
+        ["python3", "-c", f"assert 'SHOUT' in open('src/a.txt').read(); print({PASS!r})"],
+        ["sh", "-c", f"test -s \"$0\" && echo '{PASS}'", "src/new.txt"],
+    ]
+    repo = adopted(world, commands)
+    repo.edit("src/a.txt", 1, "SHOUT")
+    repo.write("src/new.txt", "new")
+    assert errors(repo, len(commands), code=0) == [None] * len(commands)

@@ -1,0 +1,207 @@
+"""Councils: sealed judges side by side, as advice and as a verdict."""
+
+import contextlib
+import json
+import signal
+import subprocess
+import sys
+import threading
+import time
+
+import psutil
+import pytest
+
+from agentops.events.council import Advice, consensus
+from tests.model_server import Hang, Shell, Structured
+from tests.world import judge_table
+
+pytest_plugins = ["tests.model_server"]
+
+# A member's perspective is its script: "FAIL PASS" is a sealed FAIL that turns into a PASS in the second round.
+MEMBER = """
+import json, os, sys, time
+packet = json.load(sys.stdin)
+with open(os.environ["HOME"] + "/packet-%d.json" % time.time_ns(), "w") as file:
+    json.dump(packet, file)
+words = packet.get("perspective", "PASS").split()
+result = words[-1] if packet.get("peers") or packet.get("vote") else words[0]
+time.sleep(60 if result == "HANG" else 0)
+said = [dict(id=c["id"], result=result, reason="says " + result, evidence=["src/a.txt:1"])
+        for c in packet["intent"]["criteria"]]
+ideas = [dict(kind="idea", text="idea of " + " ".join(words))]
+print(json.dumps({"criteria": said, "findings": [], "proposals": ideas}))
+"""
+
+
+@pytest.fixture
+def repo(world):
+    return world.adopted('[validate]\njudge = "member"\n' + judge_table("member", script=MEMBER))
+
+
+def seated(*scripts):
+    return [word for script in scripts for word in ("--perspective", script)]
+
+
+def packets(world):
+    files = sorted(world.home.glob("packet-*.json"))
+    found = [json.loads(file.read_text()) for file in files]
+    for file in files:
+        file.unlink()
+    return found
+
+
+def test_any_fail_is_fail_and_only_all_pass_is_pass():
+    assert consensus([Advice.PASS, Advice.PASS]) is Advice.PASS
+    assert consensus([Advice.PASS, Advice.WARN]) is consensus([]) is Advice.WARN
+    assert consensus([Advice.PASS, Advice.PASS, Advice.WARN, Advice.FAIL]) is Advice.FAIL
+
+
+def test_advice_opens_no_gate_and_only_a_unanimous_verdict_does(repo):
+    repo.intent("Shout")
+    repo.edit("src/a.txt", 3, "SHOUT")
+    assert len(repo.ao("council", "--json").json["members"]) == 2
+    repo.blocked("commit", "-am", "Only advised")
+    split = repo.ao("council", *seated("PASS", "PASS", "FAIL"), code=1).out
+    assert "not unanimous" in split and "says FAIL" in split
+
+    repo.ao("validate", "--council", *seated("PASS", "NOT_PROVEN"), code=3)
+    assert "timed out" in repo.ao("validate", "--council", *seated("PASS", "HANG"), code=3, COUNCIL_TIMEOUT=1).out
+    verdict = repo.ao("validate", "--council", "--deep", "--json").json
+    assert len({each["context"] for each in verdict["facts"]["judgements"]}) == 3
+    assert repo.ao("show", verdict["council"], "--json").json["result"] == "PASS"
+    repo.commit()
+
+    repo.edit("src/a.txt", 4, "MORE")
+    repo.ao("validate", "--council", "--judge", "yes", "--judge", "no", code=1)
+    repo.ao("validate", "--council", code=1)
+    repo.ao("verify")
+
+
+def test_a_debate_opens_the_sealed_answers_and_keeps_them(world, repo):
+    repo.edit("src/a.txt", 3, "SHOUT")
+    members = seated("PASS FAIL", "NOT_PROVEN PASS", "PASS HANG", "GARBAGE PASS")
+    council = repo.ao("council", "--debate", *members, "--json", code=1, COUNCIL_R2_TIMEOUT=1).json
+    assert [each["result"] for each in council["members"]] == ["FAIL", "PASS", "PASS", "WARN"]
+    sent = packets(world)
+    assert [len(each.get("peers", [])) for each in sent] == [0, 0, 0, 0, 3, 3, 3]
+    assert all(sum(peer["own"] for peer in each["peers"]) == 1 for each in sent[4:])
+    shown = repo.ao("show", council["id"]).out
+    assert "says NOT_PROVEN" in shown and "FAIL after the debate" in shown and "timed out" in shown
+
+    ran = repo.ao("validate", "-m", "Shout", "--council", "--debate", *seated("PASS", "FAIL PASS"))
+    assert "answered otherwise before the debate" in ran.out
+
+
+def test_a_council_on_a_file_or_a_question_stores_no_content(world, repo):
+    repo.write("../plan.md", "\ufeff# Plan\r\nRewrite it all\r\n")
+    council = repo.ao("council", "../plan.md", "--json").json
+    assert packets(world)[0]["documents"] == [{"name": "plan.md", "text": "# Plan\nRewrite it all\n"}]
+    assert council["paths"] == ["plan.md"] and "Rewrite it all" not in repo.git("log", "refs/agentops/ledger")
+
+    ran = repo.ao("council", "--mode", "research", "Where is the limit set?", *seated("PASS", "NOT_PROVEN"))
+    assert "council WARN" in ran.out
+    assert packets(world)[0]["intent"]["criteria"][0]["text"] == "Where is the limit set?"
+
+
+def test_a_duel_ranks_sealed_ideas_by_the_rivals_votes(world, repo):
+    ideas = repo.ao("council", "--mode", "duel", "How?", *seated("PASS PASS", "PASS FAIL"), "--json").json["proposals"]
+    assert [each["text"] for each in ideas] == ["idea of PASS FAIL", "idea of PASS PASS"]
+    assert (ideas[0]["backed_by"], ideas[1]["opposed_by"]) == ([ideas[1]["by"]], [ideas[0]["by"]])
+    for sent in packets(world):
+        assert f"idea of {sent['perspective']}" not in json.dumps(sent)
+        assert ("idea of" in json.dumps(sent)) == sent.get("vote", False)
+
+
+def test_the_policy_can_require_a_premortem_that_did_not_fail(world):
+    repo = world.adopted('[validate]\njudge = "yes"\nrequire_premortem = true\n' + judge_table("member", script=MEMBER))
+    intent = repo.intent("Shout")
+    repo.ao("council", intent[:8], "--judge", "member", *seated("GARBAGE"), code=3)
+    repo.edit("src/a.txt", 3, "SHOUT")
+    assert "ao council --mode premortem" in repo.ao("validate", code=3).out
+    assert "premortem" in repo.refused("review", AGENTOPS_CONTEXT="other")
+
+    repo.ao("council", "--mode", "premortem", "--judge", "member", *seated("FAIL"), code=1)
+    repo.ao("council", "--mode", "premortem", "--judge", "member")
+    assert "failed this intent" in repo.ao("validate", code=3).out
+
+    repo.intent("Shout politely", "src", None, "--revises", intent)
+    held = repo.ao("council", "--mode", "premortem", "--judge", "member", "--json").json
+    assert repo.ao("validate", "--json").json["facts"]["premortem"] == held["id"]
+
+
+def test_a_council_that_cannot_sit_is_refused(repo):
+    for arguments, cause in [
+        ((), "nothing to judge"),
+        (("docs/missing.md",), "no such file"),
+        (("--mode", "duel"), "needs a question"),
+        (("Why?", "--count", "13"), "at most 12"),
+        (("Why?", "--mixed"), "claude is not installed"),
+    ]:
+        assert cause in repo.refused("council", *arguments)
+    assert "COUNCIL_TIMEOUT" in repo.refused("council", "Why?", COUNCIL_TIMEOUT="soon")
+    assert "--council" in repo.refused("validate", "--deep")
+
+
+def test_a_mixed_postmortem_sits_in_parallel_and_proposes_learnings(repo, model):
+    model.install("claude", "codex")
+    repo.intent("Shout", "src", "grep SHOUT src/a.txt || { echo too quiet; false; }")
+    for text, code in (("whisper", 1), ("SHOUT", 0)):
+        repo.edit("src/a.txt", 3, text)
+        repo.ao("validate", code=code)
+    repo.commit()
+    everyone = threading.Barrier(3, timeout=60)
+
+    def respond(request):
+        everyone.wait()
+        learning = {"kind": "learning", "text": "Use capitals", "paths": ["src/a.txt:3", "src/invented"]}
+        work = {"kind": "work", "text": f"Ask {request.runtime}", "paths": []}
+        criteria = [{"id": "c1", "result": "PASS", "reason": "met", "evidence": ["src/a.txt:3"]}]
+        return Structured({"criteria": criteria, "findings": [], "proposals": [learning, work]})
+
+    model.respond = respond
+    models = {"COUNCIL_CLAUDE_MODEL": "one", "COUNCIL_CODEX_MODEL": "two"}
+    council = repo.ao(
+        "council", "--mode", "postmortem", "--mixed", "--preset", "retrospective", "--json", **models
+    ).json
+
+    assert sorted(each.body["model"] for each in model.requests) == ["one", "one", "two"]
+    assert all("attempt 1: FAIL" in each.text and "+SHOUT" in each.text for each in model.requests)
+    assert sum("the shortcuts that were taken" in each.text for each in model.requests) == 1
+    assert [(each["text"], each.get("paths"), len(each.get("backed_by", []))) for each in council["proposals"]] == [
+        ("Use capitals", ["src/a.txt"], 2),
+        ("Ask claude", None, 1),
+        ("Ask codex", None, 0),
+    ]
+
+
+def test_ctrl_c_ends_every_child_and_records_nothing(world, repo, model):
+    model.install("claude", "codex")
+    model.respond = lambda request: (
+        Shell("sleep 97") if request.runtime == "codex" and not request.tool_results else Hang()
+    )
+    repo.intent("Shout")
+    repo.edit("src/a.txt", 3, "SHOUT")
+    before = repo.tip()
+    argv = [sys.executable, "-Im", "agentops", "validate", "--council", "--judge", "yes", "--mixed"]
+    with subprocess.Popen(argv, cwd=repo.path, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as ao:
+        deadline, children = time.monotonic() + 60, []
+        while len(model.requests) < 2 or "sleep" not in _running(children):
+            assert time.monotonic() < deadline and ao.poll() is None
+            time.sleep(0.1)
+            children = psutil.Process(ao.pid).children(recursive=True)
+        ao.send_signal(signal.SIGINT)
+        assert ao.wait(30) == 130
+    while _running(children):
+        assert time.monotonic() < deadline, children
+        time.sleep(0.1)
+    assert repo.tip() == before
+    assert not list((world.folder / "tmp").glob("agentops-*"))
+
+
+def _running(processes):
+    """The names of those that are alive."""
+    names = []
+    for process in processes:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            names += [process.name()] if process.status() != psutil.STATUS_ZOMBIE else []
+    return names
