@@ -1,0 +1,122 @@
+"""Lets someone who is not an author answer what a NOT_PROVEN verdict left open."""
+
+import contextlib
+
+import msgspec
+from msgspec.structs import replace
+
+from agentops import policy
+from agentops.errors import AgentOpsError
+from agentops.events.base import Actor, Event, short
+from agentops.events.intent import Intent
+from agentops.events.rule import decide, to_review, verdict_on, with_ideal_judge
+from agentops.events.verdict import Facts, Judgement, Result, Verdict
+from agentops.gate import trunks
+from agentops.gate.standing import Standing
+from agentops.git import signing
+from agentops.git.repo import Repo
+from agentops.ledger.append import append
+from agentops.policy import Policy
+from agentops.state.catalog import Catalog, Filter
+from agentops.state.rulings import Rulings
+from agentops.validation import answers, packet, recorded
+from agentops.validation.packet import Packet
+from agentops.validation.validate import Outcome, standing_intent
+
+
+class Case(msgspec.Struct, frozen=True):
+    """`open` are the criteria that need an answer. `tree` holds the content that the verdict recorded."""
+
+    verdict: Event[Verdict]
+    packet: Packet
+    open: list[str]
+    tree: str
+
+
+def open_case(repo: Repo, actor: Actor, prefix: str | None) -> Case:
+    with contextlib.closing(Catalog(repo)) as catalog:
+        verdict = catalog.get(prefix, Verdict) if prefix is not None else _latest(catalog, actor)
+        intent, facts = standing_intent(catalog, actor, verdict.body.intent), _facts_now(catalog, actor, verdict)
+        if not recorded.is_here(repo, facts.candidate):
+            raise AgentOpsError(f"this clone lacks the content of {short(verdict.id)}; fetch the author's branch")
+        tree, diff = recorded.tree_and_diff(repo, facts.candidate)
+        earlier = packet.earlier_findings(catalog, intent.id)
+    given = Packet(packet.brief(intent), verdict.body.touched_paths(), diff, facts.checks, earlier)
+    return Case(verdict, given, to_review(facts), tree)
+
+
+def record(repo: Repo, actor: Actor, case: Case, reply: str) -> Outcome:
+    """`reply` has the form of a judge's answer. The new verdict keeps every fact of the old one."""
+    try:
+        said = answers.read(repo, reply, case.packet, case.tree, case.open)
+    except answers.BadAnswer as error:
+        raise AgentOpsError(f"the review cannot be used: {error}") from error
+    with contextlib.closing(Catalog(repo)) as catalog:
+        # A person may have taken an hour, and the ledger may have moved on meanwhile.
+        facts = _facts_now(catalog, actor, case.verdict)
+    judgement = Judgement(
+        judge="review",
+        context=actor.context,
+        independence="signed" if signing.wanted(repo) else "declared",
+        answers=said.answers,
+        findings=said.findings,
+        runtime=actor.agent or "person",
+    )
+    old = case.verdict.body
+    body = verdict_on(old.intent, replace(facts, judgements=[*facts.judgements, judgement]))
+    verdict = append(repo, actor, case.verdict.subject, replace(body, cited=old.cited, reviews=case.verdict.id))
+    with contextlib.closing(Rulings(repo)) as rulings:
+        rulings.refresh()
+    return Outcome(verdict, [], [])
+
+
+def _latest(catalog: Catalog, actor: Actor) -> Event[Verdict]:
+    current = catalog.current_intent(catalog.repo.branch(), actor.email)
+    if current and (found := catalog.latest(Filter([Verdict.type], current.id))):
+        return catalog.get(found.id, Verdict)
+    waiting = (each for each in catalog.select(Filter([Verdict.type]), 100) if each.result == Result.NOT_PROVEN)
+    named = next((f"; name one, such as {short(each.id)} ({each.subject})" for each in waiting), "")
+    raise AgentOpsError(f"there is no verdict to review on this branch{named}")
+
+
+def _facts_now(catalog: Catalog, actor: Actor, verdict: Event[Verdict]) -> Facts:
+    """The verdict's facts with all that has become known since, if this actor's review can settle them."""
+    name, facts = short(verdict.id), verdict.body.facts
+    if verdict.body.result is not Result.NOT_PROVEN:
+        raise AgentOpsError(f"{name} is a {verdict.body.result}; only a NOT_PROVEN verdict can be reviewed")
+    if catalog.replaced_by(verdict.id):
+        raise AgentOpsError(f"{name} was revoked; its author can run: ao validate")
+    repo, digest = catalog.repo, facts.candidate.digest()
+    head = repo.head()
+    rules = trunks.find(repo, trunks.remote_branches(repo), head).policy or policy.at(repo, head) or Policy()
+    with contextlib.closing(Rulings(repo)) as rulings:
+        standing = Standing(rulings, rules)
+        if signing.wanted(repo) and not standing.trusted(verdict.id) and _rests_on_its_writer(facts, rules):
+            raise AgentOpsError(f"no trusted signer signed {name}, so signing a review would vouch for unseen facts")
+        only_exempt = len(facts.candidate.exempt) == len(facts.candidate.changes)
+        authors = set() if only_exempt else rulings.authors(digest)
+        fail = None if only_exempt else standing.judge_fail(digest)
+    facts = replace(facts, authors=sorted(authors.union(facts.authors)), standing_fail=fail)
+    if actor.context in facts.authors:
+        raise AgentOpsError(f"{actor.context} is an author of this change, so someone else has to review it")
+    if facts.criteria != [criterion.id for criterion in catalog.get(verdict.body.intent, Intent).body.criteria]:
+        raise AgentOpsError(f"{name} does not list the criteria of its intent")
+    if beyond := decide(with_ideal_judge(facts)).reasons:
+        raise AgentOpsError(f"a review cannot settle {name}: {beyond[0]}")
+    _require_newest(catalog, verdict)
+    return facts
+
+
+def _rests_on_its_writer(facts: Facts, rules: Policy) -> bool:
+    """Whether it claims more than the diff, which the reviewer sees for themselves."""
+    candidate = facts.candidate
+    return bool(facts.checks or facts.judgements or candidate.links or any(map(rules.gates, candidate.exempt)))
+
+
+def _require_newest(catalog: Catalog, verdict: Event[Verdict]) -> None:
+    """Or else a check that has failed since could be dropped by reviewing the run before."""
+    for each in catalog.select(Filter([Verdict.type], verdict.body.intent)):
+        if each.id == verdict.id:
+            return
+        if catalog.get(each.id, Verdict).body.facts.candidate.changes == verdict.body.facts.candidate.changes:
+            raise AgentOpsError(f"these changes have a newer verdict: {each.result} {short(each.id)}")
