@@ -15,7 +15,9 @@ from agentops.git.repo import Repo
 from agentops.ledger import LEDGER_REF, read, sync, verify
 from agentops.policy import POLICY_FILE, Policy
 from agentops.process import plain
+from agentops.runtimes import headless
 from agentops.session import git_hooks
+from agentops.validation import judges
 
 
 class Problem(msgspec.Struct, frozen=True):
@@ -100,7 +102,15 @@ def _sync(repo: Repo) -> Findings:
 
 
 def _judges(repo: Repo) -> Findings:
-    for name, judge in _rules(repo).judges.items():
+    rules = _rules(repo)
+    default = rules.validate.judge or repo.config(judges.SETTING)
+    if default in headless.PACKAGES and default not in rules.judges:
+        if headless.missing(default):
+            other = "" if rules.validate.judge else ", or ao init to look for another"
+            yield f"the default judge {default} is not installed", f"npm install -g {headless.PACKAGES[default]}{other}"
+    elif default and default not in (*rules.judges, judges.NO_JUDGE):
+        yield f"{judges.SETTING} names {default}, which is no judge", f"git config --unset {judges.SETTING}"
+    for name, judge in rules.judges.items():
         program = judge.command[0]
         if not shutil.which(os.path.join(repo.root, program) if "/" in program else program):
             yield f"judge {name} cannot start: {program} is missing or not executable", f"install {program}"

@@ -14,9 +14,11 @@ from agentops.git.repo import Repo
 from agentops.ledger import read, sync
 from agentops.ledger.append import append
 from agentops.policy import POLICY_FILE
+from agentops.runtimes import headless
 from agentops.runtimes.identity import current_actor
 from agentops.session import git_hooks
 from agentops.state.rulings import Rulings
+from agentops.validation import judges
 
 _POLICY = """\
 # The AgentOps policy. Every key is optional, and a change to this file needs a verdict.
@@ -29,6 +31,7 @@ trunks = [{trunk}]
 [validate]
 {prepare}
 # setup = ["npm ci"]
+# judge = "claude"
 
 # [[validate.required]]
 # run = "pytest -q"
@@ -40,6 +43,7 @@ class Initialised(msgspec.Struct, frozen=True):
     hooks: list[str]
     received: int
     warnings: list[str]
+    judge: str | None = None
 
 
 class Removed(msgspec.Struct, frozen=True):
@@ -63,12 +67,27 @@ def init(repo: Repo) -> Initialised:
         with open(os.path.join(repo.root, POLICY_FILE), "w", encoding="utf-8") as file:
             file.write(_policy_text(repo, branches))
     Rulings(repo).refresh()
-    return Initialised(not adopted, git_hooks.install(repo), received, warnings)
+    return Initialised(not adopted, git_hooks.install(repo), received, warnings, _note_judge(repo, adopted))
 
 
 def remove(repo: Repo) -> Removed:
     """Takes the hooks out. The policy is the team's, and the ledger is never deleted."""
+    if repo.config(judges.SETTING) in policy.RUNTIMES:
+        repo.set_config(judges.SETTING, None)
     return Removed(git_hooks.remove(repo))
+
+
+def _note_judge(repo: Repo, rules: policy.Policy | None) -> str | None:
+    """Note an installed agent program as this clone's judge. A choice that the policy or the user made stays."""
+    if rules and rules.validate.judge:
+        return None
+    noted, installed = repo.config(judges.SETTING), headless.installed()
+    if not noted or (noted in policy.RUNTIMES and noted not in installed):
+        found = judges.local_default(repo) or next(iter(installed), None)
+        if found != noted:
+            repo.set_config(judges.SETTING, found)
+        return found
+    return None if noted == judges.NO_JUDGE else noted
 
 
 def _policy_text(repo: Repo, branches: trunks.Branches) -> str:

@@ -31,6 +31,9 @@ def _words(done: init.Initialised) -> Iterator[str]:
     yield f"commits and pushes are gated by the hooks in {os.path.relpath(os.path.dirname(done.hooks[0]))}"
     if done.received:
         yield f"fetched {output.plural(done.received, 'event')} of the team's ledger"
+    if done.judge:
+        yield f"ao validate will start {done.judge} as its judge, on your account"
+        yield "  to stop that: git config agentops.judge none"
     if done.policy_created:
         yield f"wrote {POLICY_FILE}; the gate begins at the commit that adds it"
         yield f"next: git add {POLICY_FILE} && git commit -m 'Adopt AgentOps'"
