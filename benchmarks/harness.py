@@ -51,16 +51,16 @@ class Bench:
         self.folder = Path(folder)
         self.quick = quick
         self.large = 2_000 if quick else 100_000
+        self.sizes = (100, 500, self.large) if quick else (100, 10_000, self.large)
         self.missed = []
         self._ledgers = {}
         self._made = 0
 
     def sh(self, cwd, script, stdin=None):
-        return (
-            subprocess.run(["sh", "-ec", script], cwd=cwd, input=stdin, check=True, stdout=subprocess.PIPE)
-            .stdout.decode()
-            .strip()
-        )
+        finished = subprocess.run(["sh", "-ec", script], cwd=cwd, input=stdin, capture_output=True)
+        if finished.returncode:
+            raise SystemExit(f"{script} exited {finished.returncode}: {finished.stderr.decode(errors='replace')}")
+        return finished.stdout.decode().strip()
 
     def repo(self, events=0, files=0):
         """A new repository that has adopted AgentOps, with a synthetic ledger and main pushed to a bare `origin`."""
@@ -80,12 +80,17 @@ class Bench:
         return path
 
     def compare(self, what, measured, against, baseline, most=None, runs=15):
-        """Print the ratio of two medians. The runs alternate, so that both meet the same noise."""
-        measured, baseline = (Timed(each) if isinstance(each, list) else each for each in (measured, baseline))
+        """Print the ratio of two medians. With a tuple of commands, each is shown and the slowest gives the ratio."""
+        *ours, theirs = self.medians([*(measured if isinstance(measured, tuple) else [measured]), baseline], runs)
+        figure = " / ".join(f"{seconds * 1000:,.0f}" for seconds in ours) + " ms"
+        self.report(what, figure, f"{against} ({theirs * 1000:,.0f} ms)", max(ours) / theirs, most)
+
+    def medians(self, commands, runs):
+        """The runs alternate, so that all commands meet the same noise. The first round warms the caches."""
+        timed = [Timed(each) if isinstance(each, list) else each for each in commands]
         runs = min(runs, 2) if self.quick else runs
-        pairs = [(measured.once(), baseline.once()) for _ in range(runs + (runs > 3))][-runs:]
-        ours, theirs = (statistics.median(times) for times in zip(*pairs, strict=True))
-        self.report(what, f"{ours * 1000:,.0f} ms", f"{against} ({theirs * 1000:,.0f} ms)", ours / theirs, most)
+        rounds = [[each.once() for each in timed] for _ in range(runs + (runs > 3))][-runs:]
+        return [statistics.median(times) for times in zip(*rounds, strict=True)]
 
     def report(self, what, figure, against, ratio, most=None):
         missed = most is not None and ratio > most

@@ -1,0 +1,100 @@
+"""The git hooks, beside Python's start and a hook that does nothing under pre-commit and prek."""
+
+import itertools
+import shlex
+
+from benchmarks.harness import AO, PYTHON_START, Timed
+
+NO_OP = """\
+repos:
+  - repo: local
+    hooks:
+      - {id: nothing, name: nothing, entry: "true", language: system, always_run: true, pass_filenames: false}
+"""
+HOOK = [".git/hooks/pre-commit"]
+START = "Python's start"
+
+
+def run(bench):
+    repos = [bench.repo(events) for events in bench.sizes]
+    hooks = tuple(Timed(HOOK, stage_judged(bench, repo)) for repo in repos)
+    bench.compare("commit hook, by ledger size", hooks, START, PYTHON_START, 7, runs=41)
+    bench.compare("commit hook, largest ledger", hooks[-1], "smallest ledger", hooks[0], 1.2, runs=41)
+    (config := bench.folder / "no-op.yaml").write_text(NO_OP)
+    for peer, most in (("pre-commit", 0.5), ("prek", None)):
+        bench.compare(
+            "commit hook", hooks[-1], f"no-op `{peer} run`", Timed([peer, "run", "-c", config], repos[0]), most
+        )
+
+    for repo in repos:
+        bench.sh(repo, "git commit -qm Judged && ao sync")
+    bench.compare("push hook, with its ledger fetch", tuple(map(push_hook(bench), repos)), START, PYTHON_START)
+    bench.compare("pre-receive hook", tuple(map(receive_hook(bench), repos)), START, PYTHON_START)
+    for repo in repos:
+        bench.sh(repo, "git push -q && echo unjudged >> src/app.py && git add -A")
+    bench.compare("commit hook that blocks", tuple(Timed(HOOK, repo, code=1) for repo in repos), START, PYTHON_START)
+    carried = tuple(Timed(HOOK, stage_carried(bench, repo)) for repo in repos)
+    bench.compare("commit hook that carries a verdict on a hot file", carried, START, PYTHON_START)
+    large_repository(bench, config)
+
+
+def large_repository(bench, config):
+    files = 500 if bench.quick else 50_000
+    repo = bench.repo(bench.sizes[1], files)
+    peer = Timed(["pre-commit", "run", "-c", config], repo)
+    for changed in (1, files // 5):
+        rounds = itertools.count()
+
+        def edit(changed=changed, rounds=rounds):
+            word = f"edit {changed} {next(rounds)}"
+            for number in range(changed):
+                (repo / f"lib/{number // 100}/{number}.txt").write_text(f"{word} {number}\n")
+
+        what = f"{changed:,} of {files:,} files changed"
+        check = ["--check", "grep -q 'edit' lib/0/0.txt"]
+        bench.sh(repo, f"ao intent new Edit --scope lib {shlex.join(check)}")
+        add = Timed(["git", "add", "-A"], repo, before=edit)
+        validate = Timed([*AO, "validate"], repo, before=edit)
+        bench.compare(f"`ao validate`, {what}", validate, "`git add -A`", add, runs=3)
+        bench.sh(repo, "ao validate && git add -A")
+        bench.compare(f"commit hook, {what}", Timed(HOOK, repo), "no-op `pre-commit run`", peer, runs=5)
+        bench.compare(f"`ao status`, {what}", Timed([*AO, "status"], repo), START, PYTHON_START, runs=5)
+        bench.sh(repo, "git commit -qm Edit && ao sync")
+        bench.compare(f"push hook, {what}", push_hook(bench)(repo), START, PYTHON_START, runs=5)
+        bench.sh(repo, "git reset -q --hard origin/main")
+
+
+def stage_judged(bench, repo):
+    bench.sh(repo, "echo judged >> src/app.py && ao validate -m Judged --check 'grep -q judged src/app.py'")
+    bench.sh(repo, "git add -A")
+    return repo
+
+
+def stage_carried(bench, repo):
+    """An edit that was judged, then laid over someone else's edit of the same file."""
+    script = """
+        git reset -q --hard
+        echo carried >> src/app.py && ao validate -m Carried --check 'grep -q carried src/app.py' && git stash -q
+        { echo first; git show HEAD:src/app.py; } > src/app.py && git commit -qam Upstream --no-verify
+        git push -q --no-verify && git stash pop -q && git add -A
+    """
+    bench.sh(repo, script)
+    return repo
+
+
+def push_hook(bench):
+    def timed(repo):
+        new, old = bench.sh(repo, "git rev-parse HEAD origin/main").split()
+        line = f"refs/heads/main {new} refs/heads/main {old}\n"
+        return Timed([".git/hooks/pre-push", "origin", f"{repo}.git"], repo, line.encode())
+
+    return timed
+
+
+def receive_hook(bench):
+    def timed(repo):
+        new, old = bench.sh(repo, "git push -q --no-verify origin HEAD:refs/bench/next && git rev-parse HEAD @{u}").split()
+        argv = [*PYTHON_START[:2], "-m", "agentops.hook", "pre-receive"]
+        return Timed(argv, f"{repo}.git", f"{old} {new} refs/heads/main\n".encode())
+
+    return timed

@@ -1,0 +1,27 @@
+# First half of a signed verdict: runs the change's code, and holds no secret. github-sign.yml is the second.
+name: agentops-checks
+on:
+  pull_request:
+permissions:
+  contents: read
+jobs:
+  checks:
+    runs-on: ubuntu-latest
+    env:
+      HEAD: ${{ github.event.pull_request.head.sha }}
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          ref: ${{ github.event.pull_request.head.sha }}
+      - uses: OWNER/agentops@COMMIT
+        with:
+          gate: "false"
+      - name: Check
+        # No judge can log in here, so exit code 3, NOT_PROVEN, is expected.
+        run: |
+          ao validate -m Checks --range "$(git merge-base origin/HEAD "$HEAD")..$HEAD" --json \
+            > "$RUNNER_TEMP/checks.json" || [ $? = 3 ]
+      - uses: actions/upload-artifact@v4
+        with:
+          name: checks
+          path: ${{ runner.temp }}/checks.json

@@ -1,0 +1,42 @@
+# Second half of a signed verdict: holds the key and starts the judge, and runs none of the change's code.
+name: agentops-sign
+on:
+  workflow_run:
+    workflows: [agentops-checks]
+    types: [completed]
+permissions:
+  actions: read
+  contents: write
+jobs:
+  sign:
+    if: github.event.workflow_run.conclusion == 'success'
+    runs-on: ubuntu-latest
+    # Limit this environment to the default branch, so that no other workflow file can read its secrets.
+    environment: agentops
+    env:
+      HEAD: ${{ github.event.workflow_run.head_sha }}
+      TITLE: ${{ github.event.workflow_run.display_title }}
+    steps:
+      - uses: actions/checkout@v4
+      - uses: OWNER/agentops@COMMIT
+        with:
+          head: ${{ github.event.workflow_run.head_sha }}
+          gate: "false"
+      - uses: actions/download-artifact@v4
+        with:
+          name: checks
+          path: ${{ runner.temp }}/report
+          run-id: ${{ github.event.workflow_run.id }}
+          github-token: ${{ github.token }}
+      # Install the policy's judge here, and give the next step its login.
+      - name: Judge and sign
+        env:
+          KEY: ${{ secrets.AGENTOPS_SIGNING_KEY }}
+        run: |
+          (umask 077 && printf '%s\n' "$KEY" > "$RUNNER_TEMP/key") && unset KEY
+          git config gpg.format ssh && git config user.signingKey "$RUNNER_TEMP/key" && git config agentops.sign true
+          ao validate -m "$TITLE" --range "$(git merge-base origin/HEAD "$HEAD")..$HEAD" \
+            --checks-from "$RUNNER_TEMP/report/checks.json" || status=$?
+          # A FAIL is published too, so that it sticks.
+          ao sync
+          exit "${status:-0}"
