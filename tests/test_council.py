@@ -81,7 +81,7 @@ def test_a_debate_opens_the_sealed_answers_and_keeps_them(world, repo):
     repo.edit("src/a.txt", 3, "SHOUT")
     members = seated("PASS FAIL", "NOT_PROVEN PASS", "PASS HANG", "GARBAGE PASS")
     council = repo.ao("council", "--debate", *members, "--json", code=1, COUNCIL_R2_TIMEOUT=1).json
-    assert [each["result"] for each in council["members"]] == ["FAIL", "PASS", "PASS", "WARN"]
+    assert [each["result"] for each in council["members"]] == ["FAIL", "PASS", "WARN", "WARN"]
     sent = packets(world)
     assert [len(each.get("peers", [])) for each in sent] == [0, 0, 0, 0, 3, 3, 3]
     assert all(sum(peer["own"] for peer in each["peers"]) == 1 for each in sent[4:])
@@ -90,6 +90,14 @@ def test_a_debate_opens_the_sealed_answers_and_keeps_them(world, repo):
 
     ran = repo.ao("validate", "-m", "Shout", "--council", "--debate", *seated("PASS", "FAIL PASS"))
     assert "answered otherwise before the debate" in ran.out
+
+
+def test_a_member_who_breaks_down_in_the_debate_confirms_no_pass_and_withdraws_no_fail(repo):
+    repo.intent("Shout")
+    repo.edit("src/a.txt", 3, "SHOUT")
+    ran = repo.ao("validate", "--council", "--debate", *seated("PASS GARBAGE", "FAIL PASS"), code=3)
+    assert "in the debate" in ran.out
+    repo.ao("validate", "--council", "--debate", *seated("PASS", "FAIL GARBAGE"), code=1)
 
 
 def test_a_council_on_a_file_or_a_question_stores_no_content(world, repo):

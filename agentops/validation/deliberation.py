@@ -25,14 +25,12 @@ def deliberate(sitting: Sitting, packet: Packet, *, debate: bool, digest: str | 
     if packet.mode == "duel":
         ideas = {f"i{number}": idea for number, idea in enumerate(_proposals(sealed), 1)}
         second = _second_round(sitting, _ballots(packet, sealed, ideas))
-        final, proposals = sealed, _ranked(ideas, second)
+        proposals = _ranked(ideas, second)
     else:
         second = _second_round(sitting, _opened(packet, sealed) if debate else {})
-        # A member who gives no answer in the debate stands by the sealed one.
-        final = sealed | {name: each for name, each in second.items() if each.judgement.answers}
-        proposals = _proposals(final)
+        proposals = _proposals(sealed | {name: each for name, each in second.items() if each.judgement.answers})
     members = [
-        Member(name, advice_of(final[name].judgement), each.judgement, _judgement(second.get(name)))
+        _member(name, each.judgement, second[name].judgement if name in second else None, packet)
         for name, each in sealed.items()
     ]
     result = consensus(member.result for member in members)
@@ -49,13 +47,25 @@ def judgements(council: Council) -> list[Judgement]:
         costs = [each.cost_usd for each in rounds if each.cost_usd is not None]
         found.append(
             replace(
-                next((each for each in reversed(rounds) if each.answers), member.sealed),
+                _last_word(member.sealed, member.second),
                 seconds=round(sum(each.seconds for each in rounds), 3),
                 cost_usd=sum(costs) if costs else None,
                 tokens=sum(each.tokens or 0 for each in rounds) or None,
             )
         )
     return found
+
+
+def _member(name: str, sealed: Judgement, second: Judgement | None, packet: Packet) -> Member:
+    """A duel's second round is a vote on other members' ideas, and revises nothing."""
+    return Member(name, advice_of(sealed if packet.mode == "duel" else _last_word(sealed, second)), sealed, second)
+
+
+def _last_word(sealed: Judgement, second: Judgement | None) -> Judgement:
+    """Silence in the debate keeps a sealed FAIL and confirms no PASS: the member may have been won over."""
+    if second is None:
+        return sealed
+    return second if second.answers else replace(sealed, error=f"in the debate, {second.error}")
 
 
 def _second_round(sitting: Sitting, packets: dict[str, Packet]) -> dict[str, Heard]:
@@ -109,7 +119,3 @@ def _proposals(heard: dict[str, Heard]) -> list[Proposal]:
             if name not in (known.by, *known.backed_by):
                 found[key] = replace(known, backed_by=[*known.backed_by, name])
     return list(found.values())
-
-
-def _judgement(heard: Heard | None) -> Judgement | None:
-    return heard.judgement if heard else None
