@@ -137,6 +137,17 @@ def test_the_policy_can_require_a_premortem_that_did_not_fail(world):
     assert repo.ao("validate", "--json").json["facts"]["premortem"] == held["id"]
 
 
+def test_a_person_can_revoke_a_mistaken_premortem(world):
+    repo = world.adopted('[validate]\njudge = "own"\nrequire_premortem = true\n' + judge_table("own", script=MEMBER))
+    repo.intent("Shout")
+    repo.ao("council", "--mode", "premortem")
+    mistaken = repo.ao("council", "--mode", "premortem", *seated("FAIL"), "--json", code=1).json["id"]
+    repo.edit("src/a.txt", 3, "SHOUT")
+    repo.ao("validate", code=3)
+    repo.ao("revoke", mistaken, "-m", "It misread the plan")
+    repo.ao("validate")
+
+
 def test_a_council_that_cannot_sit_is_refused(repo):
     for arguments, cause in [
         ((), "nothing to judge"),
@@ -161,7 +172,7 @@ def test_a_mixed_postmortem_sits_in_parallel_and_proposes_learnings(repo, model)
 
     def respond(request):
         everyone.wait()
-        learning = {"kind": "learning", "text": "Use capitals", "paths": ["src/a.txt:3", "src/invented"]}
+        learning = {"kind": "learning", "text": "Use capitals", "paths": ["src/a.txt:3", "src/invented", "verdicts"]}
         work = {"kind": "work", "text": f"Ask {request.runtime}", "paths": []}
         criteria = [{"id": "c1", "result": "PASS", "reason": "met", "evidence": ["src/a.txt:3"]}]
         return Structured({"criteria": criteria, "findings": [], "proposals": [learning, work]})
@@ -180,6 +191,11 @@ def test_a_mixed_postmortem_sits_in_parallel_and_proposes_learnings(repo, model)
         ("Ask claude", None, 1),
         ("Ask codex", None, 0),
     ]
+    (waiting,) = repo.ao("knowledge", "pool", "list", "--json").rows
+    assert council["pooled"] == [waiting] and repo.events("--type", "learning") == []
+    repo.ao("knowledge", "pool", "accept", waiting["id"][:8])
+    (learning,) = repo.events("--type", "learning", "--path", "src/a.txt")
+    assert (learning["subject"], learning["intent"]) == ("Use capitals", council["intent"])
 
 
 def test_ctrl_c_ends_every_child_and_records_nothing(world, repo, model):

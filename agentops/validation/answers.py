@@ -16,6 +16,7 @@ from agentops.validation.packet import Packet
 
 PROPOSAL_KINDS = {"duel": ["idea"], "postmortem": ["learning", "work"]}
 MAX_PROPOSALS = 10
+_PROPOSAL_PATHS = 20
 _TEXT_CHARACTERS = 8000
 
 
@@ -73,23 +74,27 @@ def read(repo: Repo, reply: str, packet: Packet, tree: str, required: Collection
     return Checked(
         [Answer(a.id, _result(a.result), _stored(a.reason), a.evidence) for a in said.criteria],
         [Finding(_stored(each.summary), each.evidence) for each in said.findings],
-        [_proposal(repo, each, packet, tree) for each in proposed[:MAX_PROPOSALS]],
+        [_proposal(repo, each, tree) for each in proposed[:MAX_PROPOSALS]],
     )
 
 
 def unknown_paths(repo: Repo, cited: Collection[str], packet: Packet, tree: str) -> list[str]:
     readings = {citation: _readings(citation) for citation in cited}
     known = {*packet.paths, *(document.name for document in packet.documents)}
-    if others := {name for names in readings.values() for name in names - known if _could_be_in_a_tree(name)}:
-        known.update(changes.states(repo, tree, others))
+    known |= _in_tree(repo, tree, {name for names in readings.values() for name in names - known})
     return sorted(citation for citation, names in readings.items() if known.isdisjoint(names))
 
 
-def _proposal(repo: Repo, said: Proposal, packet: Packet, tree: str) -> Proposal:
+def _proposal(repo: Repo, said: Proposal, tree: str) -> Proposal:
     """A proposal may well be about a file that does not exist yet, so such a path is only left out."""
-    unknown = unknown_paths(repo, said.paths, packet, tree)
-    paths = [min(_readings(path), key=len) for path in said.paths if path not in unknown]
-    return Proposal(said.kind, _stored(said.text), paths)
+    named = [name for path in said.paths[:_PROPOSAL_PATHS] for name in sorted(_readings(path))]
+    held = _in_tree(repo, tree, set(named))
+    return Proposal(said.kind, _stored(said.text), [name for name in dict.fromkeys(named) if name in held])
+
+
+def _in_tree(repo: Repo, tree: str, names: set[str]) -> set[str]:
+    possible = set(filter(_could_be_in_a_tree, names))
+    return set(changes.states(repo, tree, possible)) if possible else set()
 
 
 def _readings(citation: str) -> set[str]:

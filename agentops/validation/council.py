@@ -53,7 +53,7 @@ def aimed_at(request: Request, target: str) -> Request:
         return replace(request, files=(*request.files, target))
     if request.intent is None and re.fullmatch(r"[0-9a-fA-F]{4,64}", target):
         return replace(request, intent=target)
-    if re.fullmatch(r"\S*(/\S*|\.\w{1,5})", target):
+    if len(target.split()) == 1 and re.search(r"/|\.\w{1,5}\Z", target):
         raise AgentOpsError(f"cannot read {target}: there is no such file")
     return replace(request, question=target)
 
@@ -77,7 +77,8 @@ def convene(repo: Repo, actor: Actor, request: Request, progress: Progress) -> E
 
 def premortem_of(catalog: Catalog, intent_id: str) -> Event[Council] | None:
     """The premortem that decides for an intent: one that failed it, else the newest that a member answered."""
-    held = [catalog.get(each.id, Council) for each in catalog.select(Filter([Council.type], intent_id))]
+    found = catalog.select(Filter([Council.type], intent_id))
+    held = [catalog.get(each.id, Council) for each in found if not catalog.replaced_by(each.id)]
     answered = [event for event in held if event.body.mode == "premortem" and event.body.answered]
     return min(answered, key=lambda event: event.body.result is not Advice.FAIL, default=None)
 

@@ -4,6 +4,7 @@ import contextlib
 
 from agentops.errors import AgentOpsError
 from agentops.events.base import Event, short
+from agentops.events.council import Council
 from agentops.events.verdict import Revocation, Verdict, Waiver
 from agentops.git.repo import Repo
 from agentops.ledger.append import append
@@ -12,7 +13,7 @@ from agentops.state.catalog import Catalog
 from agentops.state.rulings import Rulings
 from agentops.validation import candidates
 
-_REVOCABLE = (Verdict.type, Waiver.type, "learning")
+_REVOCABLE = (Verdict.type, Waiver.type, Council.type, "learning")
 
 
 def waive(repo: Repo, reason: str, source: candidates.Source) -> Event[Waiver]:
@@ -28,7 +29,7 @@ def waive(repo: Repo, reason: str, source: candidates.Source) -> Event[Waiver]:
 
 
 def revoke(repo: Repo, prefix: str, reason: str) -> Event[Revocation]:
-    """`prefix` names a verdict, a waiver, a learning, or an invalid ledger commit."""
+    """`prefix` names a verdict, a waiver, a council, a learning, or an invalid ledger commit."""
     actor = current_person(repo, "revoke")
     _require_reason(reason)
     with contextlib.closing(Catalog(repo)) as catalog:

@@ -2,11 +2,15 @@ from typing import Any, get_args
 
 import click
 
+from agentops import paths
 from agentops.cli import options
 from agentops.cli.panel_options import panel_options
-from agentops.events.council import Mode
+from agentops.events.base import Event, short
+from agentops.events.council import Council, Mode
 from agentops.events.intent import Intent
+from agentops.events.learning import Learning
 from agentops.git.repo import Repo
+from agentops.knowledge import pool
 from agentops.render import councils
 from agentops.render.progress import Reporter
 from agentops.runtimes.identity import current_actor
@@ -37,11 +41,12 @@ def command(
     """Ask several sealed judges for advice.
 
     TARGET is a file, an intent's id or a question, and defaults to the change. Advice is recorded but opens no gate.
-    Exits 0 for PASS, 1 for FAIL and 3 for WARN.
+    Exits 0 for PASS, 1 for FAIL and 3 for WARN. A postmortem, duel or research exits 0 once a member has answered.
 
     \b
     ao council --preset security-audit --debate
     ao council --mode premortem --mixed
+    ao council --mode postmortem 3fa9c1e2
     ao council docs/plan.md --perspective 'cost: what it takes to run'
     ao council --mode duel 'How could start-up be twice as fast?'
     """
@@ -49,4 +54,14 @@ def command(
     source = options.source(base, staged, commits) if base or staged or commits is not None else None
     request = Request(mode, intent, files, source=source, panel=Panel(**panel))
     request = request if target is None else aimed_at(request, target)
-    return councils.report(convene(repo, current_actor(repo), request, Reporter()), as_json=as_json)
+    event = convene(repo, current_actor(repo), request, Reporter())
+    return councils.report(event, pool.propose(repo, _learnings(event)), as_json=as_json)
+
+
+def _learnings(event: Event[Council]) -> list[Learning]:
+    source = f"postmortem {short(event.id)}"
+    return [
+        Learning(each.text, [paths.literal(path) for path in each.paths], event.body.intent, source=source)
+        for each in event.body.proposals
+        if each.kind == "learning"
+    ]
