@@ -1,6 +1,7 @@
 """Events as words."""
 
 import functools
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,6 +13,8 @@ from agentops.events.intent import Intent
 from agentops.events.verdict import Candidate, Change, CheckRun, Judgement, Verdict, Waiver
 from agentops.render.output import table
 from agentops.state.catalog import Summary
+
+_NESTED = (msgspec.Struct, dict, list, tuple)
 
 
 def flat(event: Event[Body]) -> dict[str, Any]:
@@ -31,14 +34,38 @@ def full(event: Event[Body]) -> Iterator[str]:
     yield f"{event.type} {event.id}"
     yield f"by {actor.name} <{actor.email}>" + (f" as {actor.context}" if actor.agent else "") + f", {event.time}"
     yield ""
-    yield from details(event.body)
+    lines = list(details(event.body))
+    if not any(event.subject.removesuffix("…") in each for each in lines):
+        yield f"subject: {event.subject}"
+    yield from lines
 
 
 @functools.singledispatch
 def details(body: Body) -> Iterator[str]:
-    for key, value in msgspec.to_builtins(body).items():
-        text = value if isinstance(value, str) else msgspec.json.encode(value).decode()
-        yield from paragraph(f"{key}: ", text)
+    """Any type, as an outline of the fields that were set."""
+    yield from _outline(body)
+
+
+def _outline(value: object) -> Iterator[str]:
+    if isinstance(value, msgspec.Struct):
+        stored = msgspec.to_builtins(value)
+        fields = [field for field in msgspec.structs.fields(value) if field.encode_name in stored]
+        value = {field.name.replace("_", " "): getattr(value, field.name) for field in fields}
+    if isinstance(value, dict):
+        for key, item in value.items():
+            lines = list(_outline(item))
+            if isinstance(item, _NESTED):
+                yield from [f"{key}:", *(f"  {each}" for each in lines)] if lines else []
+            else:
+                yield from paragraph(f"{key}: ", "\n".join(lines))
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from paragraph("- ", "\n".join(_outline(item)))
+    elif isinstance(value, bool):
+        yield "yes" if value else "no"
+    elif value is not None:
+        text = str(value)
+        yield short(text) if re.fullmatch(r"[0-9a-f]{64}", text) else text
 
 
 @details.register
