@@ -134,6 +134,7 @@ def test_the_planted_hook_does_run_when_claude_is_started_plainly(world, model):
 def test_a_large_diff_reaches_the_judge_whole_in_files(repo, model, runtime):
     model.install(runtime)
     rows = [f"row {number} of a generated table" for number in range(8000)]
+    rows[1], rows[7000] = f"row {'wide ' * 1000}table", f"row {'é' * 20_000} table"
     repo.write("src/table.txt", "\n".join(rows) + "\n")
     on_disk = []
 
@@ -205,6 +206,25 @@ def test_the_default_judge_is_the_policys_then_the_callers_then_the_one_init_fou
     repo.edit("src/a.txt", 4, "MORE")
     assert judges(CODEX_THREAD_ID="t1") == ["yes"]
     assert "not allowed" in repo.refused("validate", "--judge", "none")
+
+
+def test_doctor_says_when_a_required_judge_is_nowhere_to_be_found(world):
+    repo = world.plain()
+    repo.write(".agentops.toml", "[validate]\nrequire_judge = true")
+    repo.commit()
+    repo.ao("init")
+    assert "the policy requires a judge" in repo.ao("doctor", code=1).out
+    repo.git("config", "agentops.judge", "none")
+    repo.ao("doctor")
+
+
+def test_a_link_in_the_change_does_not_let_claude_read_outside_the_candidate(world, repo, model):
+    model.install("claude")
+    (world.home / "private.txt").write_text("PRIVATE-WORDS")
+    (repo.path / "src/link").symlink_to(world.home / "private.txt")
+    model.respond = lambda request: said() if request.tool_results else read(request, f"{folder_in(request)}/src/link")
+    repo.judged(judge="claude")
+    assert model.requests[-1].tool_results and "PRIVATE-WORDS" not in model.requests[-1].text
 
 
 def test_a_failed_check_saves_the_cost_of_a_judge(repo, model):

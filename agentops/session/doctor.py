@@ -110,6 +110,9 @@ def _judges(repo: Repo) -> Findings:
             yield f"the default judge {default} is not installed", f"npm install -g {headless.PACKAGES[default]}{other}"
     elif default and default not in (*rules.judges, judges.NO_JUDGE):
         yield f"{judges.SETTING} names {default}, which is no judge", f"git config --unset {judges.SETTING}"
+    elif not default and rules.validate.require_judge and not rules.judges:
+        fix = f"install claude or codex and run ao init; or, if people review: git config {judges.SETTING} none"
+        yield "the policy requires a judge, and this clone has no default one", fix
     for name, judge in rules.judges.items():
         program = judge.command[0]
         if not shutil.which(os.path.join(repo.root, program) if "/" in program else program):
