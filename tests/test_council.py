@@ -168,6 +168,7 @@ def test_a_mixed_postmortem_sits_in_parallel_and_proposes_learnings(repo, model)
         repo.edit("src/a.txt", 3, text)
         repo.ao("validate", code=code)
     repo.commit()
+    repo.ao("intent", "close")
     everyone = threading.Barrier(3, timeout=60)
 
     def respond(request):

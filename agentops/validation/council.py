@@ -12,6 +12,7 @@ from agentops.errors import AgentOpsError
 from agentops.events.base import Actor, Event
 from agentops.events.council import Advice, Council, Mode
 from agentops.events.intent import Intent
+from agentops.events.verdict import Verdict
 from agentops.gate import trunks
 from agentops.git import trees
 from agentops.git.repo import Repo
@@ -117,9 +118,15 @@ def _papers(catalog: Catalog, actor: Actor, request: Request, mode: Mode) -> Pac
         return replace(given, intent=replace(given.intent, title=request.question or ", ".join(names)))
     if request.intent is None and mode in ("duel", "research"):
         raise AgentOpsError(f"--mode {mode} needs a question, a file or an intent")
-    intent = intents.resolve(catalog, actor, request.intent)
+    named = request.intent or (_last_judged(catalog, actor) if mode == "postmortem" else None)
+    intent = intents.resolve(catalog, actor, named)
     given = replace(given, intent=packet.brief(intent), earlier_findings=packet.earlier_findings(catalog, intent.id))
     return _with_history(catalog, intent, given) if mode == "postmortem" else given
+
+
+def _last_judged(catalog: Catalog, actor: Actor) -> str | None:
+    """By the time of a postmortem, the intent is often closed and its branch gone."""
+    return next((each.intent for each in catalog.select(Filter([Verdict.type])) if each.email == actor.email), None)
 
 
 def _with_history(catalog: Catalog, intent: Event[Intent], given: Packet) -> Packet:
