@@ -158,7 +158,7 @@ def test_the_judge_reads_the_candidate_and_not_what_lies_around(world, repo, mod
         folder = Path(folder_in(request))
         seen.append(((folder / "src/a.txt").read_text().split("\n")[2], (folder / ".env").exists()))
         assert f"+{seen[-1][0]}" in request.text
-        return said()
+        return said(evidence="src/")
 
     model.respond = respond
     repo.git("worktree", "add", "-qb", "side", "../side")

@@ -142,7 +142,7 @@ def check(run: CheckRun) -> Iterator[str]:
 
 def judgement(given: Judgement, title: str | None = None) -> Iterator[str]:
     title = title or f"judge {given.judge}" + (f" as {given.perspective}" if given.perspective else "")
-    cost = f"${given.cost_usd:.2f}" if given.cost_usd else given.tokens and f"{given.tokens:,} tokens"
+    cost = f"${given.cost_usd:.3f}" if given.cost_usd else given.tokens and f"{given.tokens:,} tokens"
     about = (given.independence, given.context, given.model, given.seconds and f"{given.seconds:.1f}s", cost)
     yield f"{title} ({', '.join(str(each) for each in about if each)})" + (f": {given.error}" if given.error else "")
     for answer in given.answers:

@@ -82,7 +82,10 @@ def unknown_paths(repo: Repo, cited: Collection[str], packet: Packet, tree: str)
     readings = {citation: _readings(citation) for citation in cited}
     known = {*packet.paths, *(document.name for document in packet.documents)}
     known |= _in_tree(repo, tree, {name for names in readings.values() for name in names - known})
-    return sorted(citation for citation, names in readings.items() if known.isdisjoint(names))
+    unknown = sorted(citation for citation, names in readings.items() if known.isdisjoint(names))
+    files = changes.states(repo, tree) if unknown else {}
+    folders = {file[: slash.start()] for file in files for slash in re.finditer("/", file)}
+    return [citation for citation in unknown if citation.removeprefix("./").rstrip("/") not in folders]
 
 
 def _proposal(repo: Repo, said: Proposal, tree: str) -> Proposal:
