@@ -1,6 +1,9 @@
 """A change must not rewrite its own judge, and may still touch the files that the judge looks at."""
 
 import json
+import re
+
+from tests.world import PROJECT
 
 PASS = json.dumps({"criteria": [{"id": "c1", "result": "PASS", "evidence": ["src/a.txt:1"]}]})
 
@@ -40,3 +43,26 @@ def test_a_judge_may_mention_and_read_a_changed_file(world):
     repo.edit("src/a.txt", 1, "SHOUT")
     repo.write("src/new.txt", "new")
     assert errors(repo, len(commands), code=0) == [None] * len(commands)
+
+
+def test_a_change_cannot_shadow_a_module_that_its_judge_imports(world):
+    failing = f"import json; print({PASS.replace('PASS', 'FAIL')!r})"
+    repo = adopted(world, [["python3", "-c", failing]])
+    repo.write("json.py", f"print({PASS!r}); raise SystemExit")
+    repo.judged(judge="j0", code=1)
+
+
+def test_the_manuals_example_judge_works(world):
+    manual = (PROJECT / "docs/judges.md").read_text()
+    policy, script = re.search(r"```toml\n([^`]*)```\s*```python\n(.*?)```", manual, re.DOTALL).groups()
+    repo = world.plain()
+    repo.write("tools/review.py", script)
+    repo.commit()
+    repo.write(".agentops.toml", policy)
+    repo.commit()
+    repo.ao("init")
+    repo.edit("src/a.txt", 1, "breakpoint()")
+    assert "breakpoint" in repo.ao("validate", "-m", "Debug", "--check", "true", code=1).out
+    repo.edit("src/a.txt", 1, "tidy")
+    repo.ao("validate", "-m", "Prose only", code=3)
+    repo.ao("validate", "-m", "Tidy", "--check", "grep -q tidy src/a.txt")

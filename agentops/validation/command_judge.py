@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import msgspec
 
@@ -21,6 +22,18 @@ _STARTS_ANOTHER = (
     r"|env|exec|command|nice|nohup|time|timeout|xargs|source|\.|if|then|elif|else|while|do|!|\{"
 )
 _SEPARATORS = "();|&`\n"
+
+
+class _Program(NamedTuple):
+    """`whole` is a word of the command itself, not of a shell script in it. `starter` is what runs it, if anything."""
+
+    word: str
+    whole: bool
+    starter: str
+
+    @property
+    def imports_from_here(self) -> bool:
+        return self.word == "-m" or (self.word == "-c" and self.starter.startswith(("python", "pypy")))
 
 
 def job(room: Room, judge: Chosen, packet: Packet) -> Job:
@@ -45,30 +58,27 @@ def _as_in_source(room: Room, command: tuple[str, ...], source: str) -> tuple[li
     held = changes.states(repo, source, set(named.values())) if named else {}
     programs = list(_programs(command))
     # A whole word can be pointed at the source's file. One inside a shell script cannot.
-    exposed = {_inside(repo.root, word) for word, whole in programs if not (whole and named.get(word) in held)}
+    exposed = {_inside(repo.root, word) for word, whole, _ in programs if not (whole and named.get(word) in held)}
     edited = changes.between(repo, source, room.tree)
     if hidden := sorted(path for path in exposed if path and path in edited):
         raise BadAnswer(f"its command runs {hidden[0]}, which this change adds or edits; land that by itself first")
-    runs_module = any(word == "-m" for word, _ in programs)
-    if not held and not runs_module:
+    imports = any(each.imports_from_here for each in programs)
+    if not held and not imports:
         return list(command), {}
     folder = room.checkout(source)
     argv = [os.path.join(folder, paths.native(named[w])) if named.get(w) in held else w for w in command]
-    # `python -m` would import the module from the current folder, which is the candidate's.
+    # `python -m` and `-c` would import modules from the current folder, which is the candidate's.
     search = os.pathsep.join(filter(None, (folder, os.environ.get("PYTHONPATH"))))
-    return argv, {"PYTHONSAFEPATH": "1", "PYTHONPATH": search} if runs_module else {}
+    return argv, {"PYTHONSAFEPATH": "1", "PYTHONPATH": search} if imports else {}
 
 
-def _programs(words: Sequence[str], whole: bool = True) -> Iterator[tuple[str, bool]]:
-    """The words that may be run: the executable, `./x`, and what follows an interpreter, up to its script.
-
-    Each comes with whether it is a whole word of the command, as opposed to a part of a shell script in it.
-    """
+def _programs(words: Sequence[str], whole: bool = True) -> Iterator[_Program]:
+    """The words that may be run: the executable, `./x`, and what follows an interpreter, up to its script."""
     starter: str | None = ""
     for previous, word in zip(("", *words), words, strict=False):
         name = os.path.basename(word)
         if starter is not None or word.startswith("./"):
-            yield word, whole
+            yield _Program(word, whole, starter or "")
         if word and not word.strip(_SEPARATORS):
             starter = ""
         elif starter is None or re.match(r"-|\w+=", word):
