@@ -1,4 +1,4 @@
-"""How well a learning fits a question. Pure rules, tuned on one half of the ranking benchmark."""
+"""How well a learning fits a question. Pure rules, tuned on the ranking benchmark's tuning set."""
 
 import os
 from collections.abc import Iterable

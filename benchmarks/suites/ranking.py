@@ -1,4 +1,4 @@
-"""Ranking quality on model-labelled queries. The rules were tuned on one half; the other half is the result."""
+"""Ranking quality on model-labelled queries. The rules are tuned on one set, and the other is the result."""
 
 import math
 import random
@@ -6,7 +6,6 @@ import re
 import sqlite3
 import statistics
 import time
-import zlib
 from pathlib import Path
 
 import msgspec
@@ -35,7 +34,7 @@ def rows(name):
     return [line.split("\t") for line in lines if not line.startswith("#")]
 
 
-def corpus():
+def corpus(name):
     """Ages and votes are random, and so say nothing about relevance, except for the outdated and harmful advice."""
     pick = random.Random(1)
     return [
@@ -45,13 +44,12 @@ def corpus():
             pick.uniform(400, 700) if history == "old" else pick.uniform(0, 365),
             [False] * 2 if history == "bad" else [True] * pick.choice((0, 0, 0, 1, 2)),
         )
-        for key, history, text in rows("ranking_learnings.tsv")
+        for key, history, text in rows(f"{name}_learnings.tsv")
     ]
 
 
-def queries(half):
-    every = [(query, set(keys.split(",")) - {"-"}) for keys, query in rows("ranking_queries.tsv")]
-    return [each for each in every if zlib.crc32(each[0].encode()) % 2 == (half == "test")]
+def queries(name):
+    return [(query, set(keys.split(",")) - {"-"}) for keys, query in rows(f"{name}_queries.tsv")]
 
 
 def ours(repo, entries):
@@ -109,12 +107,19 @@ def measure(rank, asked):
     }
 
 
-def run(bench, half="test"):
-    entries, asked = corpus(), queries(half)[:: 4 if bench.quick else 1]
+def run(bench):
+    # A quick run is made while the rules are being changed, so it must not show the held-out result.
+    for name in ("tuning",) if bench.quick else ("tuning", "held_out"):
+        compare(bench, name)
+
+
+def compare(bench, data):
+    entries, asked = corpus(data), queries(data)
     plain = measure(bm25(entries, "unicode61"), asked)
     rankers = ours(Repo.open(str(bench.repo())), entries)
     rankers |= {"BM25 with stemming": bm25(entries, "porter unicode61"), "the original's rank": original(entries)}
     for name, rank in rankers.items():
         for metric, value in measure(rank, asked).items():
             ratio = value / plain[metric] if plain[metric] else math.nan
-            bench.report(f"{metric}: {name}", f"{value:.3f}", f"plain BM25 ({plain[metric]:.3f})", ratio)
+            what = f"{metric}, {data.replace('_', '-')} set: {name}"
+            bench.report(what, f"{value:.3f}", f"plain BM25 ({plain[metric]:.3f})", ratio)
