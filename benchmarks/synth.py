@@ -16,7 +16,6 @@ from agentops.git.repo import Repo
 from agentops.ledger.append import append_batch
 from agentops.runtimes.identity import current_actor
 
-PATHS = 3000
 HOT_PATHS = ("src/app.py", "CHANGELOG.md", "pyproject.toml", "src/routes.py", "package-lock.json")
 BATCH = 10_000
 SPAN_SECONDS = 2 * 365 * 86_400
@@ -25,13 +24,13 @@ NOUNS = (  # noqa: SIM905
     "backoff session token parser index queue worker schema invoice upload webhook cursor locale timeout socket "
     "checkout ledger profile search export billing tenant quota scheduler mailer thumbnail manifest lease replica"
 ).split()
+PATHS = [f"src/{NOUNS[n % len(NOUNS)]}/{VERBS[n % len(VERBS)]}_{n}.py" for n in range(3000)]
 
 
 class Synthesiser:
     def __init__(self, actor, total, seed):
         self.random = random.Random(seed)
         self.actor = actor
-        self.paths = [f"src/{NOUNS[n % len(NOUNS)]}/{VERBS[n % len(VERBS)]}_{n}.py" for n in range(PATHS)]
         self.states = {}
         self.learnings = {}
         self.times = itertools.count(time.time() - SPAN_SECONDS, SPAN_SECONDS / max(total, 1))
@@ -45,7 +44,7 @@ class Synthesiser:
         pick = self.random
         verb, noun, other = pick.choice(VERBS), *pick.sample(NOUNS, 2)
         title, command = f"{verb.capitalize()} {noun} in the {other}", f"pytest tests/test_{noun}.py"
-        paths = pick.sample(self.paths, pick.randint(1, 4)) + pick.sample(HOT_PATHS, pick.random() < 0.4)
+        paths = pick.sample(PATHS, pick.randint(1, 4)) + pick.sample(HOT_PATHS, pick.random() < 0.4)
         body = Intent(
             title, ["src", *HOT_PATHS[1:3], HOT_PATHS[4]], [Criterion("c1", title, command)], branch=f"work/{noun}"
         )

@@ -46,6 +46,7 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path):
         ("Expiry needs jitter: All entries lapsed at once.", ["load", "cache"]),
     ]
     assert read("\ufeff" + (FRONT + BODY).replace("\n", "\r\n")) == clean
+    assert read((FRONT + BODY).replace(" ", "\xa0")) == clean
     for date in (
         "Date: '2026/04/14'",
         "created_at: 2026-04-13T19:00:00-05:00",
@@ -87,6 +88,16 @@ def test_import_repeats_without_duplicates_and_names_each_bad_file(world):
     repo.write("old/learnings/shop.md", FRONT + BODY.replace("prices", "stock"))
     repo.ao("import", "old/learnings/shop.md")
     assert ["stock" in hit.text for hit in search(repo.open(), "tenant")] == [True]
+
+
+def test_learnings_that_only_share_a_title_do_not_replace_each_other(world):
+    repo, entry = world.plain(), "# Learning: Caching\n\n{}\n\n"
+    repo.write("one.md", entry.format("Keys name the tenant"))
+    repo.write("two.md", entry.format("Expiry needs jitter"))
+    repo.ao("import", "one.md", "two.md")
+    repo.write("two.md", entry.format("Expiry needs jitter") + entry.format("Misses are stored too"))
+    repo.ao("import", "two.md")
+    assert len(search(repo.open(), "caching")) == 3
 
 
 def test_the_originals_own_files_are_imported(world):

@@ -1,14 +1,15 @@
 """Learnings in real repositories: recorded, found, anchored, rewarded and retired."""
 
 import random
+import re
 import shutil
+import sys
 import time
 
 import msgspec
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agentops.events.base import Body, Event
 from agentops.events.learning import Anchor, Citation, Feedback, Learning, Reinforcement
 from agentops.events.verdict import Revocation
 from agentops.knowledge.health import health
@@ -20,7 +21,6 @@ from agentops.ledger import read
 from agentops.ledger.append import append, append_batch
 from agentops.runtimes.identity import current_actor
 from agentops.state.learnings import Learnings
-from agentops.state.passages import passages_of
 from tests.world import LINES
 
 TOKEN = "ghp_" + "a1B2" * 9
@@ -209,19 +209,29 @@ def test_what_was_shown_for_an_intent_is_cited_and_rewarded_by_its_verdict(ann, 
     assert search(ann.open(), "limiter")[0].utility == 0.5 > search(ann.open(), "beta")[0].utility
 
 
-def test_handoffs_and_any_body_with_searchable_text_are_indexed():
-    class Memo(Body, frozen=True):
-        def searchable_text(self):
-            return "own words"
+def test_search_all_finds_handoffs_and_intents(repo):
+    learning, intent = note(repo, "The mailer batches by 50"), repo.intent("Throttle the mailer")
+    handoff = repo.ao("handoff", "new", "Half done", "--next", "Drain the mailer queue", "--json").json["id"]
+    hits = repo.ao("search", "--all", "mailer", "--json").rows
+    assert {hit["id"]: hit["kind"] for hit in hits} == {learning: "lesson", intent: "intent", handoff: "handoff"}
+    assert found(repo, "mailer") == found(repo, "mailer", everything=True, kinds=["lesson"]) == [learning]
 
-    def texts(kind, body):
-        return [passage.text for passage in passages_of(Event("id", kind, "subject", [], 1, "", None, body))]
 
-    assert (texts("handoff", Memo()), texts("handoff", Body()), texts("run", Body())) == (
-        ["own words"],
-        ["subject"],
-        [],
+def test_the_lookup_before_an_edit_loads_nothing_heavy_and_walks_no_files(world):
+    repo = world.plain()
+    note(repo, "Wrap at 80", "**/*.txt", kind="standard")
+    note(repo, "Alpha is sorted", "src/a.txt", "src/b.txt")
+    repo.sh("rm src/b.txt")
+    assert len(on_file(repo, "src/a.txt")) == 2
+    script = (
+        "import sys; from agentops.git.repo import Repo; from agentops.knowledge.inject import for_file; "
+        "print(len(for_file(Repo.open(), 'src/a.txt').learnings), *sys.modules)"
     )
+    ran = repo.run(sys.executable, "-I", "-c", script, GIT_TRACE=(trace := world.folder / "trace"))
+    count, *modules = ran.out.split()
+    assert count == "2" and not {"click", "pygit2", "ruamel", "markdown_it", "tomllib", "psutil"} & set(modules)
+    calls = re.findall(r"built-in: git (\S+)", trace.read_text())
+    assert set(calls) == {"rev-parse"} and len(calls) <= 3
 
 
 def test_any_order_of_a_teammates_odd_events_gives_one_state(world):

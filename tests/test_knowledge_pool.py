@@ -64,6 +64,8 @@ def test_proposals_stay_local_and_scrubbed_until_accepted(world):
     assert repo.ao("knowledge", "forge", "session.jsonl").out == "no new proposals\n"
     repo.write("session.jsonl", session + torn)
     assert [each.text for each in forge(repo.open(), str(repo.path / "session.jsonl"))] == ["Always pin the base image"]
+    assert len(repo.ao("knowledge", "pool", "reject", "--all", "--json").rows) == 2
+    assert repo.ao("knowledge", "pool").out == "no proposals are waiting\n"
     assert "neither a Claude Code transcript" in repo.refused("knowledge", "forge", "src/a.txt")
     assert "cannot read nope" in repo.refused("knowledge", "forge", "nope")
 

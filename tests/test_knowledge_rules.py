@@ -49,6 +49,14 @@ def test_two_spellings_of_one_statement_share_a_gist(one, other):
     [
         ("writer 3 event 17", "writer 17 event 3"),
         ("Cache the token", "Do not cache the token"),
+        ("Do not cache the token", "Do not always cache the token"),
+        ("Don't cache the token", "Don't always cache the token"),
+        ("Retry three times", "Retry four times"),
+        ("Wait 1.5 seconds", "Wait 15 seconds"),
+        ("The cache is safe", "The cache is unsafe"),
+        ("The cache is safe", "Is the cache safe?"),
+        ("Run just the unit tests", "Run the unit tests"),
+        ("If it fails, retry. Log the error", "Retry. Log the error if it fails"),
         ("Use pnpm, not yarn", "Use yarn, not pnpm"),
         ("Run tests before lint", "Run tests after lint"),
         ("Before lint, run tests", "Before tests, run lint"),
@@ -142,6 +150,7 @@ def test_forge_finds_corrections_and_decisions_but_not_the_task():
         Said("agent", "I decided to keep carts in Redis, since they expire. Should we go with Postgres?"),
         Said("user", "No. The lock file belongs to pnpm. Thanks!"),
         Said("user", "Nobody knows. Nevertheless, continue.\n```\nnever in code blocks\n```"),
+        Said("user", "Never mind the linter. Don't worry about the changelog entry."),
         Said("user", "Actually, use the staging bucket for fixtures"),
     ) == [
         "I decided to keep carts in Redis, since they expire.",

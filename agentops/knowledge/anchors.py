@@ -32,7 +32,10 @@ def take(repo: Repo, patterns: Sequence[str]) -> list[Anchor]:
 
 
 class Whereabouts:
-    """The work tree as the anchors see it. `quick` leaves out renames that are staged but not committed."""
+    """The work tree as the anchors see it.
+
+    `quick` never reads the index or walks the work tree. It misses staged renames, and takes globs to match something.
+    """
 
     def __init__(self, store: Learnings, *, quick: bool = False) -> None:
         self._store = store
@@ -57,18 +60,21 @@ class Whereabouts:
         """A learning is stale when all the code that it was anchored to is rewritten or gone."""
         anchored = [each for each in learnings if each.anchors and not self._repo.bare]
         absent = {a.path for each in anchored for a in each.anchors if not self._exists(self.now(a.path))}
-        # A sparse checkout may leave out the file under any of its names.
-        aliases = {path: [*filter(_inside, (path, *self._later(path)))] for path in absent}
-        asked = [name for each in aliases.values() for name in each]
-        listed = names.matching(self._repo, asked if len(asked) < 100 else ["**"])
-        files = [path for path, sparse in listed.items() if sparse or self._exists(path)]
-        gone = {path for path in absent if not any(_matches_any(name, files) for name in aliases[path])}
+        gone = {path for path in absent if not is_glob(path)} if self._quick else self._unmatched(absent)
         found: dict[str, Stale] = {}
         for each in anchored:
             left = [anchor for anchor in each.anchors if anchor.path not in gone]
             if all(anchor.path not in absent and self._rewritten(anchor) for anchor in left):
                 found[each.id] = "rewritten" if left else "gone"
         return found
+
+    def _unmatched(self, patterns: Iterable[str]) -> set[str]:
+        # A sparse checkout may leave out the file under any of its names.
+        aliases = {path: [*filter(_inside, (path, *self._later(path)))] for path in patterns}
+        asked = [name for each in aliases.values() for name in each]
+        listed = names.matching(self._repo, asked if len(asked) < 100 else ["**"])
+        files = [path for path, sparse in listed.items() if sparse or self._exists(path)]
+        return {path for path, each in aliases.items() if not any(_matches_any(name, files) for name in each)}
 
     def _rewritten(self, anchor: Anchor) -> bool:
         sampled = {anchor.sample[at : at + 4] for at in range(0, len(anchor.sample), 4)}

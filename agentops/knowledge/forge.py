@@ -26,8 +26,9 @@ _TROUBLE = re.compile(
     r"(?i)\b(?:fatal|failed|not found|no such|denied|cannot|unknown|unrecognized|invalid|missing|no module)\b"
 )
 _CORRECTION = re.compile(
-    r"(?i)^(?:(?:no|nope|wrong|actually|stop)\s*[,.!:-]|that'?s (?:wrong|not)\b|(?:please )?(?:don'?t|do not|never)\b"
-    r"|always\b|remember\b)|\b(?:from now on|we (?:never|always|don'?t)|i told you|you should(?:n'?t| not| never))\b"
+    r"(?i)^(?:(?:no|nope|wrong|actually|stop)\s*[,.!:-]|that'?s (?:wrong|not)\b|always\b|remember\b"
+    r"|(?:please )?(?:don'?t|do not|never)\b(?! (?:mind|worry|bother)\b))"
+    r"|\b(?:from now on|we (?:never|always|don'?t)|i told you|you should(?:n'?t| not| never))\b"
 )
 _INTERJECTION = re.compile(r"(?i)^(?:(?:no|nope|wrong|actually|stop|that'?s (?:wrong|not right))\s*[,.!:-]+\s*)+")
 _DECISION = re.compile(

@@ -62,7 +62,8 @@ def inject(
 def for_file(repo: Repo, path: str, *, budget: int = 500, limit: int = 5, skip: Container[str] = ()) -> Injection:
     """The learnings and coding standards on one file (a path from the root), its folders and the globs it matches.
 
-    Cheap enough to run before every edit: two git calls, unless the ledger or HEAD moved. It notes nothing.
+    Cheap enough to run before every edit: it asks git only for the ledger's tip and HEAD, unless they moved.
+    It notes nothing.
     """
     with contextlib.closing(Learnings(repo)) as store:
         hits = best(store, (), [path], lambda fit: _worth_showing(fit, rank.COVERS), 2 * limit, quick=True)

@@ -22,7 +22,7 @@ _CANDIDATES = 100
 
 
 class Hit(msgspec.Struct, frozen=True, gc=False):
-    """`kind` is a learning's kind, or else `intent`, `finding` or `handoff`. `paths` are today's names."""
+    """`kind` is a learning's kind, or else `finding` or an event's type. `paths` are today's names."""
 
     id: str
     text: str
@@ -64,7 +64,7 @@ def search(
 ) -> list[Hit]:
     """Best first. Any word in common is a match, and learnings about `paths` rank higher.
 
-    `everything` adds intents, findings and handoffs. `retired` adds the learnings that no longer count.
+    `everything` adds intents, findings, handoffs and items. `retired` adds the learnings that no longer count.
     """
     if len(query) > MAX_QUERY_CHARACTERS:
         raise AgentOpsError(f"the query is over the limit of {MAX_QUERY_CHARACTERS:,} characters")
@@ -77,7 +77,8 @@ def search(
         most = (limit + _CANDIDATES) * (10 if kinds else 1)
         matches = store.matches(query, most, retired=retired, loose=True)
         hits = best(store, matches, paths, wanted, limit)
-    return sorted(hits + _passages(repo, query, limit), key=lambda hit: -hit.score)[:limit] if everything else hits
+    others = _passages(repo, query, limit) if everything and not kinds else []
+    return sorted(hits + others, key=lambda hit: -hit.score)[:limit]
 
 
 def best(

@@ -50,6 +50,7 @@ class FirstTry(msgspec.Struct, frozen=True):
 
 class Learnings(Projection):
     name = "learnings"
+    version = 2
     # A declared citation has the clock 0: it speaks for the whole intent, whenever it was made.
     schema = f"""
         CREATE TABLE learnings (id TEXT UNIQUE, time TEXT, clock INTEGER, expires TEXT, gist TEXT, body BLOB);

@@ -1,4 +1,4 @@
-"""The searchable text of events other than learnings: intents, judges' findings and handoffs."""
+"""The searchable text of events other than learnings: intents, judges' findings, handoffs and items."""
 
 import sqlite3
 
@@ -68,8 +68,6 @@ def passages_of(event: Event[Body]) -> list[Passage]:
     if isinstance(body, Intent):
         parts = [body.title, *(criterion.label for criterion in body.criteria), *body.non_goals, body.notes]
         text = "\n".join(filter(None, dict.fromkeys(parts)))
-    elif hasattr(body, "searchable_text"):
-        text = body.searchable_text()
     else:
-        text = event.subject if event.type == "handoff" else ""
+        text = body.searchable_text() if hasattr(body, "searchable_text") else ""
     return [Passage(event.id, event.type, event.time, text, getattr(body, "intent", None))] if text else []

@@ -17,11 +17,13 @@ STOP_WORDS = word_set("""
     s same she should so some still such t than that the their them then there these they this those through to too
     under until up us use used uses using ve very via want was way we were what when where which while who why will with
     without would you your""")
-_FILLER = word_set("a an the please always should must we you our your that just really simply also is are be do does")
+_FILLER = word_set("a an the please should must we you our your that really simply also is are be")
 _SAME = {"don't": "not", "dont": "not", "never": "not", "doesn't": "not", "shouldn't": "not", "mustn't": "not"}
 _SAME |= {"isn't": "not", "aren't": "not", "can't": "cannot", "whenever": "when", "each": "every", "since": "because"}
 _PREAMBLE = r"(?i)^\s*(?:(?:remember|make sure|be sure|ensure) (?:to|that) |(?:note|remember|important): )"
-_LEADING_CONDITION = r"(?i)\A((?:after|before|if|unless|when|whenever) [^,\n]+), ([^,\n]+)\Z"
+# "Always" adds nothing to a rule, but "not always" is far from "not".
+_IMPLIED = r"(?i)(?<!\S)(?:(?<!not )(?<!n't )(?<!dont )always |do(?:es)? (?=not ))"
+_LEADING_CONDITION = r"(?i)\A((?:after|before|if|unless|when|whenever) [^,]+), ([^,.;]+)\.?\Z"
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: scripts whose words spaces do not delimit.
 _UNSPACED = "([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+)"
 _HUMPS = r"[A-Z]{2,}s\b|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+"
@@ -59,14 +61,14 @@ def gist(text: str) -> str:
     Other word order, negations, numbers, operators and anything that looks like code all count.
     """
     kept = []
-    plain = re.sub(_PREAMBLE, "", unicodedata.normalize("NFC", text).replace("\u2019", "'"))
-    plain = re.sub(_LEADING_CONDITION, r"\2 \1", plain)
+    plain = " ".join(unicodedata.normalize("NFC", text).replace("\u2019", "'").split())
+    plain = re.sub(_LEADING_CONDITION, r"\2 \1", re.sub(_IMPLIED, "", re.sub(_PREAMBLE, "", plain)))
     shouted = plain.isupper()
     for position, token in enumerate(plain.split()):
-        bare = token.rstrip(".,;:!?").strip("`\"'") or token
+        bare = token.rstrip(".,;:!").strip("`\"'") or token
         lower = _SAME.get(bare.lower(), bare.lower())
         cased_as_prose = shouted or bare.islower() or (bare.istitle() and (bare != "A" or not position))
-        if not (lower.isalpha() and cased_as_prose and token[0] != "`") and lower not in ("always", "not"):
+        if not (lower.isalpha() and cased_as_prose and token[0] != "`") and lower != "not":
             kept.append(bare)
         elif lower not in _FILLER:
             kept.append(_root(lower))

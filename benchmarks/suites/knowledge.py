@@ -5,13 +5,26 @@ import json
 import sys
 
 from benchmarks.harness import AO, PYTHON_START, Timed
+from benchmarks.synth import PATHS
 
 LIBRARIES = [sys.executable, "-I", "-c", "import pygit2, msgspec, click"]
 FORGE_MEGABYTES = 150
+FOR_FILE = """
+import sys
+from agentops.git.repo import Repo
+from agentops.knowledge.inject import for_file
+sys.exit(not for_file(Repo.open(), sys.argv[1]).text)
+"""
 
 
 def run(bench):
     repo = bench.repo(bench.large)
+    # The learnings' files exist, so that the cost of judging staleness is measured too.
+    for name in PATHS:
+        (repo / name).parent.mkdir(exist_ok=True)
+        (repo / name).write_text("".join(f"value{n} = {name!r}\n" for n in range(200)))
+    bench.sh(repo, "git add -A && git commit -qm Fill --no-verify")
+    bench.sh(repo, "ao learn 'Raise ApiError, never ValueError' --kind standard --path 'src/**/*.py'")
     bench.sh(repo, "ao intent new 'Retry the webhook upload in the queue' --scope src --criterion 'It backs off'")
     bench.sh(repo, "ao learn 'The webhook queue drops an upload after 8 retries' --path src/app.py && ao rebuild")
     size = f"{bench.large:,} events"
@@ -23,6 +36,8 @@ def run(bench):
         ("ao inject, for the intent", ["inject"], 12),
     ):
         bench.compare(f"{label}, {size}", Timed([*AO, *arguments], repo), "Python's start", PYTHON_START, most)
+    lookup = Timed([sys.executable, "-I", "-c", FOR_FILE, "src/app.py"], repo)
+    bench.compare(f"the learnings on one file, {size}", lookup, "Python's start", PYTHON_START, 8)
 
     numbers, learn = itertools.count(), Timed([], repo)
 

@@ -45,7 +45,7 @@ def recognises(path: Path) -> bool:
     if path.absolute().parent.name == "learnings" and path.suffix.lower() == ".md":
         return path.stem.lower() not in ("readme", "index")
     try:
-        return bool(re.search(_SIGNS, documents.read_text(str(path))[:10_000]))
+        return bool(re.search(_SIGNS, _text(path)[:10_000]))
     except AgentOpsError:
         return False
 
@@ -54,7 +54,9 @@ def run(repo: Repo, actor: Actor, path: Path) -> Report:
     found = read(path)
     with contextlib.closing(Learnings(repo)) as store:
         # Retired ones count as known too, or a repeat would bring back what somebody revoked.
-        new = [(_placed(store, draft), when) for draft, when in found if not store.saying(draft.text)]
+        known = {draft.text: [each.id for each in store.saying(draft.text)] for draft, _ in found}
+        unchanged = {key for keys in known.values() for key in keys}
+        new = [(_placed(store, draft, unchanged), when) for draft, when in found if not known[draft.text]]
     if new:
         append_batch(repo, actor, lambda batch: [batch.add(draft.text, draft, when) for draft, when in new])
     expired = sum(bool(draft.expires and draft.expires <= stamp(time.time())) for draft, _ in new)
@@ -64,7 +66,7 @@ def run(repo: Repo, actor: Actor, path: Path) -> Report:
 
 def read(path: Path) -> list[tuple[Learning, float]]:
     """Each learning of a file, with its date."""
-    front, markdown = documents.split_front_matter(documents.read_text(str(path)), str(path))
+    front, markdown = documents.split_front_matter(_text(path), str(path))
     if not front and re.match(r"\s*---[ \t]*\n\w+:", markdown):
         raise AgentOpsError(f"{path}: the front matter has no closing ---")
     named = re.match(r"\d{4}-\d\d-\d\d", path.name)
@@ -75,11 +77,16 @@ def read(path: Path) -> list[tuple[Learning, float]]:
         date = fields.get("date") or fields.get("created_at") or (named and named[0])
         when = min(dates.moment(str(date)), time.time()) if date else time.time()
         if body := "\n".join(_lines(entry.blocks)):
-            draft = _learning(entry.title, body, fields, when)
+            draft = _learning(entry.title, body, {"id": path.stem} | fields, when)
             found[draft.text] = (draft, when)
     if not found:
         raise AgentOpsError(f"{path}: there is no text to learn from")
     return list(found.values())
+
+
+def _text(path: Path) -> str:
+    # Text pasted from a web page has no-break spaces, and Markdown sees no heading behind one.
+    return documents.read_text(str(path)).replace("\xa0", " ")
 
 
 def _entries(blocks: list[Block], title: str) -> list[_Entry]:
@@ -121,7 +128,7 @@ def _learning(title: str, body: str, fields: dict[str, Any], when: float) -> Lea
         tags=[*_listed(fields.get("category")), *_listed(fields.get("tags"))],
         # Its successor may be in a file that is never imported, so it just ends.
         expires=stamp(when) if fields.get("superseded_by") else expires,
-        source=one_line(f"import {fields.get('id') or ''} {title}", 200),
+        source=one_line(f"import {fields['id']} {title}", 200),
         prior=_prior(fields),
     )
     return tidied(draft)
@@ -143,9 +150,9 @@ def _listed(value: object) -> list[str]:
     return [text for item in items if (text := str(item).strip())]
 
 
-def _placed(store: Learnings, draft: Learning) -> Learning:
+def _placed(store: Learnings, draft: Learning, unchanged: set[str]) -> Learning:
     """Keep the paths that exist here. A learning that was edited since its import replaces its earlier self."""
     taken = anchors.take(store.repo, draft.paths)
     alike = store.at(match.row for match in store.matches(draft.text, 5))
-    earlier = [each.id for each in alike if each.body.source == draft.source != "import"]
+    earlier = [each.id for each in alike if each.body.source == draft.source and each.id not in unchanged]
     return msgspec.structs.replace(draft, paths=[each.path for each in taken], anchors=taken, supersedes=earlier)

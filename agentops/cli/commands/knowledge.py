@@ -100,15 +100,20 @@ def accept_command(prefixes: tuple[str, ...], text: str | None, as_json: bool) -
 
 
 @pool_group.command("reject")
-@click.argument("prefixes", metavar="ID...", nargs=-1, required=True)
+@click.argument("prefixes", metavar="[ID]...", nargs=-1)
+@click.option("--all", "everything", is_flag=True, help="Reject all that are waiting.")
 @json_option
-def reject_command(prefixes: tuple[str, ...], as_json: bool) -> None:
+def reject_command(prefixes: tuple[str, ...], everything: bool, as_json: bool) -> None:
     """Drop proposals. They will not be proposed here again.
 
     \b
     ao knowledge pool reject 7c1d02ab 90e4f3c5
+    ao knowledge pool reject --all
     """
-    for proposal in pool.reject(Repo.open(), prefixes):
+    if bool(prefixes) == everything:
+        raise click.UsageError("Give either ids or --all.")
+    repo = Repo.open()
+    for proposal in pool.reject(repo, prefixes or [each.id for each in pool.pending(repo)]):
         output.emit(proposal, lambda each: [f"rejected {short(each.id)}"], as_json=as_json)
 
 

@@ -11,9 +11,11 @@ from agentops.render import knowledge, output
 
 @click.command("search")
 @click.argument("query", nargs=-1)
-@click.option("--all", "everything", is_flag=True, help="Also search intents, findings and handoffs.")
+@click.option("--all", "everything", is_flag=True, help="Also search intents, findings, handoffs and items.")
 @click.option("--path", multiple=True, type=click.Path(), help="Rank learnings about this path higher. Repeatable.")
-@click.option("--kind", "kinds", multiple=True, type=click.Choice(get_args(Kind), case_sensitive=False))
+@click.option(
+    "--kind", "kinds", multiple=True, type=click.Choice(get_args(Kind), case_sensitive=False), help="Only this kind."
+)
 @click.option("--retired", is_flag=True, help="Include superseded, expired, evicted and revoked learnings.")
 @click.option("-n", "--limit", type=click.IntRange(1, 1_000_000), default=20, help="At most this many (default: 20).")
 @json_option
