@@ -163,6 +163,13 @@ def test_a_learning_follows_its_code_and_goes_stale_with_it(world):
     assert found(repo, "alpha sorted") == [file] and not inject(repo.open(), "alpha sorted").text
 
 
+def test_an_old_standard_in_an_intents_scope_is_not_crowded_out(repo):
+    rule = note(repo, "Keep lines short", "src/*.txt", kind="standard")
+    seed(repo, *(Learning(f"Beta has {number} rows", ["src/b.txt"]) for number in range(120)))
+    repo.intent("Translate the greeting")
+    assert [hit["id"] for hit in repo.ao("inject", "--json").json["learnings"]] == [rule]
+
+
 def test_an_ignored_file_is_never_sampled(world):
     repo = world.plain()
     repo.sh("echo .env > .gitignore && echo PIN=1234 > .env")

@@ -3,7 +3,7 @@
 import binascii
 import functools
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Literal
 
 from agentops import paths
@@ -27,7 +27,7 @@ def take(repo: Repo, patterns: Sequence[str]) -> list[Anchor]:
     return [
         Anchor(pattern, "".join(sorted(_line_hashes(repo, pattern))[:SAMPLED_LINES]) if pattern in files else "")
         for pattern in patterns
-        if _matches_any(pattern, files)
+        if any(_matching(pattern, files))
     ]
 
 
@@ -73,8 +73,11 @@ class Whereabouts:
         aliases = {path: [*filter(_inside, (path, *self._later(path)))] for path in patterns}
         asked = [name for each in aliases.values() for name in each]
         listed = names.matching(self._repo, asked if len(asked) < 100 else ["**"])
-        files = [path for path, sparse in listed.items() if sparse or self._exists(path)]
-        return {path for path, each in aliases.items() if not any(_matches_any(name, files) for name in each)}
+
+        def matches_something(name: str) -> bool:
+            return any(listed[file] or self._exists(file) for file in _matching(name, listed))
+
+        return {path for path, each in aliases.items() if not any(map(matches_something, each))}
 
     def _rewritten(self, anchor: Anchor) -> bool:
         sampled = {anchor.sample[at : at + 4] for at in range(0, len(anchor.sample), 4)}
@@ -110,11 +113,11 @@ def _inside(path: str) -> bool:
     return "\0" not in path and paths.pattern_problem(path) is None
 
 
-def _matches_any(pattern: str, files: Iterable[str]) -> bool:
+def _matching(pattern: str, files: Iterable[str]) -> Iterator[str]:
     if is_glob(pattern) or pattern == ".":
-        return any(map(paths.Patterns([pattern]).__contains__, files))
+        return filter(paths.Patterns([pattern]).__contains__, files)
     folder = f"{pattern}/"
-    return any(file == pattern or file.startswith(folder) for file in files)
+    return (file for file in files if file == pattern or file.startswith(folder))
 
 
 def _line_hashes(repo: Repo, path: str) -> set[str]:

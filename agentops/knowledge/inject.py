@@ -51,7 +51,9 @@ def inject(
         paths = intent.body.scope
     with contextlib.closing(Learnings(repo)) as store:
         matches = store.matches(query[:MAX_QUERY_CHARACTERS], _CANDIDATES)
-        hits = best(store, matches, paths, lambda fit: _worth_showing(fit, least), 2 * limit)
+        hits = best(
+            store, matches, paths, lambda fit: _worth_showing(fit, least), 2 * limit, inside=least == rank.WITHIN
+        )
     floor = _SHARE_OF_BEST * hits[0].score if hits and not paths else 0
     chosen = pack((hit for hit in hits if hit.score >= floor and hit.id not in skip), budget, limit)
     if intent:

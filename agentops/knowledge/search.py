@@ -88,13 +88,17 @@ def best(
     wanted: Callable[[Fit], bool],
     limit: int,
     *,
+    inside: bool = True,
     quick: bool = False,
 ) -> list[Hit]:
-    """Rank the text matches together with the learnings about some paths."""
+    """Rank the text matches together with the learnings about some paths.
+
+    Without `inside`, only coding standards are picked up merely for lying within the paths.
+    """
     here, now = Whereabouts(store, quick=quick), time.time()
     by_row, top = {match.row: match for match in matches}, max((match.bm25 for match in matches), default=1.0)
     fits = []
-    for each in store.at({*by_row, *_about(store, here, paths)}):
+    for each in store.at({*by_row, *_about(store, here, paths, inside)}):
         match = by_row.get(each.row)
         near = rank.closeness(map(here.now, each.body.paths), paths) if paths else 0.0
         fits.append(Fit(each, standing(each, now), match, rank.relevance(match, top) if match else 0.0, near))
@@ -106,19 +110,26 @@ def best(
     return [_hit(fit, here, stale.get(fit.learning.id)) for fit in kept[:limit]]
 
 
-def _about(store: Learnings, here: Whereabouts, paths: Sequence[str]) -> list[int]:
+def _about(store: Learnings, here: Whereabouts, paths: Sequence[str], inside: bool) -> list[int]:
     """Learnings on these paths, on the folders and globs that hold them, and on what lies inside them."""
     if not paths or not store.oldest_time():
         return []
-    names, inside = {"."}, []
+    names, within = {"."}, []
     for path in map(os.path.normpath, paths):
         folder = os.path.dirname(re.split(r"[*?\[]", path)[0]) or "." if is_glob(path) else path
-        inside += [row for name in (folder, *here.formerly(folder)) for row in store.placed_under(name, _CANDIDATES)]
+        for name in (folder, *here.formerly(folder)):
+            within += store.placed_under(name, _CANDIDATES, standards_only=not inside)
         while path and path not in names:
             names |= {path, *here.formerly(path)}
             path = os.path.dirname(path)
-    names.update(glob for glob in store.globs() if any(map(Patterns([glob]).__contains__, paths)))
-    return store.placed_on(names, _CANDIDATES) + inside
+    names.update(glob for glob in store.globs() if _covers_any(glob, paths))
+    return store.placed_on(names, _CANDIDATES) + within
+
+
+def _covers_any(glob: str, paths: Sequence[str]) -> bool:
+    # Compiling a glob is slow, and most are ruled out by how they start or end.
+    plain = re.split(r"[][*?\\]", glob)
+    return any(path.startswith(plain[0]) and path.endswith(plain[-1]) and path in Patterns([glob]) for path in paths)
 
 
 def _hit(fit: Fit, here: Whereabouts, stale: Stale | None) -> Hit:

@@ -50,14 +50,14 @@ class FirstTry(msgspec.Struct, frozen=True):
 
 class Learnings(Projection):
     name = "learnings"
-    version = 2
     # A declared citation has the clock 0: it speaks for the whole intent, whenever it was made.
     schema = f"""
         CREATE TABLE learnings (id TEXT UNIQUE, time TEXT, clock INTEGER, expires TEXT, gist TEXT, body BLOB);
         CREATE INDEX learnings_by_gist ON learnings (gist);
         CREATE INDEX learnings_by_time ON learnings (time);
         CREATE TABLE places (
-            is_glob INTEGER, path TEXT, clock INTEGER, learning INTEGER, PRIMARY KEY (is_glob, path, clock, learning)
+            is_glob INTEGER, is_standard INTEGER, path TEXT, clock INTEGER, learning INTEGER,
+            PRIMARY KEY (is_glob, is_standard, path, clock, learning)
         ) WITHOUT ROWID;
         CREATE TABLE renewals (
             learning TEXT, clock INTEGER, id TEXT, time TEXT, anchors BLOB, PRIMARY KEY (learning, clock, id)
@@ -117,12 +117,12 @@ class Learnings(Projection):
         return [path for (path,) in self.rows("SELECT DISTINCT path FROM places WHERE is_glob = 1")]
 
     def placed_on(self, paths: Iterable[str], limit: int) -> list[int]:
-        """The newest current learnings for each of these paths and patterns."""
+        """The current learnings for each of these paths and patterns: standards, and then the newest."""
         return [row for path in paths for row in self._placed("p.path = ?1", path, limit)]
 
-    def placed_under(self, folder: str, limit: int) -> list[int]:
+    def placed_under(self, folder: str, limit: int, *, standards_only: bool) -> list[int]:
         test = "?1 = '.'" if folder == "." else "p.path > ?1 || '/' AND p.path < ?1 || '0'"
-        return self._placed(test, folder, limit)
+        return self._placed(test, folder, limit, standards_only)
 
     def first_tries(self) -> dict[bool, FirstTry]:
         """How the first PASS or FAIL of each intent went, by whether a learning was cited for it."""
@@ -135,12 +135,13 @@ class Learnings(Projection):
             WHERE try = 1 GROUP BY 1""")
         return {False: FirstTry(), True: FirstTry()} | {bool(cited): FirstTry(*counts) for cited, *counts in rows}
 
-    def _placed(self, test: str, path: str, limit: int) -> list[int]:
+    def _placed(self, test: str, path: str, limit: int, standards_only: bool = False) -> list[int]:
         query = (
-            f"SELECT d.rowid FROM places p JOIN learnings d ON d.rowid = p.learning WHERE is_glob IN (0, 1) AND {test} "
-            f"AND {_CURRENT} ORDER BY p.clock DESC, d.id LIMIT ?2"
+            f"SELECT d.rowid FROM places p JOIN learnings d ON d.rowid = p.learning "
+            f"WHERE is_glob IN (0, 1) AND is_standard IN (?3, 1) AND {test} AND {_CURRENT} "
+            "ORDER BY is_standard DESC, p.clock DESC, d.id LIMIT ?2"
         )
-        return [row for (row,) in self.rows(query, path, limit)]
+        return [row for (row,) in self.rows(query, path, limit, standards_only)]
 
     def _load(self, where: str, *parameters: object) -> list[Stored]:
         found: dict[str, Stored] = {}
@@ -186,8 +187,8 @@ def _fold_learning(db: sqlite3.Connection, event: Event[Body], body: Learning) -
     added = db.execute("INSERT OR IGNORE INTO learnings VALUES (?, ?, ?, ?, ?, ?)", values)
     if added.rowcount:
         fulltext.add(db, added.lastrowid, " ".join([body.text, *body.tags, *body.paths]))
-        places = [(is_glob(path), path, event.clock, added.lastrowid) for path in body.paths]
-        db.executemany("INSERT OR IGNORE INTO places VALUES (?, ?, ?, ?)", places)
+        places = [(is_glob(path), body.kind == "standard", path, event.clock, added.lastrowid) for path in body.paths]
+        db.executemany("INSERT OR IGNORE INTO places VALUES (?, ?, ?, ?, ?)", places)
         db.executemany("INSERT OR IGNORE INTO successions VALUES (?, ?)", [(old, event.id) for old in body.supersedes])
 
 
