@@ -49,6 +49,7 @@ def test_learn_refuses_vague_text_and_reinforces_a_repeat(world):
     assert "--force" in repo.refused("learn", "Be careful with things")
     assert "in the past" in repo.refused("learn", "note 1", "--expires", "2001-01-01")
     assert "outside the repository" in repo.refused("learn", "note 1", "--path", "../elsewhere")
+    assert "is empty" in repo.refused("learn", "note 1", "--path", "")
     repo.ao("learn", "Be careful with things", "--force")
 
     text = f"The limiter counts retries, so back off first; {TOKEN} is revoked"

@@ -22,6 +22,8 @@ NOW = time.time()
 def test_only_text_that_names_nothing_is_vague():
     vague = ["Be careful", "Always write good code.", "It works now", "Make sure to test things properly", "...", ""]
     terse = ["note 12", "writer 3 event 17", "first", "Use pnpm", "Be careful with retry_after", "要小心时区", "test"]
+    vague += ["Fix it", "Write clean code", "Learned a lot", "A useful and interesting experience"]
+    terse += ["Never fix a bug without a test", "Never add a TODO", "Always check errors"]
     assert [text for text in vague + terse if assess(text).tier == "vague"] == vague
     full = assess("Run `make proto` before pytest, because the generated stubs are not checked in", has_paths=True)
     assert (full.tier, assess("note 12").tier) == ("gold", "bronze")

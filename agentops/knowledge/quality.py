@@ -8,20 +8,24 @@ import msgspec
 from agentops.state import words
 
 _PLATITUDES = words.word_set("""
-    always anything attention aware bad best better care careful carefully clean correct correctly etc everything fine
-    fix fixed good great important improve improved it matters mind nice ok okay properly remember right something
-    sometimes stuff sure thing things this thorough thoroughly todo tricky well work worked works wrong""")
-_GENERAL = _PLATITUDES | words.word_set("""
+    anything attention aware bad best better care careful carefully correctly etc everything fine good great important
+    improve improved interesting lot lots matters mind misc nice ok okay properly somehow something sometimes stuff sure
+    thing things thorough thoroughly tricky useful well worked works wrong""")
+# Alone these say nothing ("fix it"), but they also occur in real rules ("never fix a bug without a test").
+_STAND_INS = words.word_set("clean correct fix fixed it remember right this todo work")
+_EVERYDAY = words.word_set("""
     add avoid break broke broken bug bugs case cases change changes check code coding consider done double edge error
-    errors everyone follow future general generally go handle handling hard issue issues keep know learned look lot lots
-    make making maybe mistake mistakes much need needed needs never next now often pay people please practice practices
-    problem problems quality readable really seems simple software take test tested testing tests think time try usually
-    watch went working write writing""")
+    errors everyone experience follow future general generally go handle handling hard issue issues job keep know
+    learned look make making maybe mistake mistakes much need needed needs never next now often pay people please
+    practice practices problem problems quality readable really seems simple software take test tested testing tests
+    think time try usually watch went working write writing""")
+_GENERAL = _PLATITUDES | _STAND_INS | _EVERYDAY
 _CODE = r"\d|`[^`]+`|\w[_/.(=]\w|[a-z][A-Z]|[A-Z]{2}[a-z]|(?<!\S)--?\w"
 _ADVICE = words.word_set("""
     add always avoid call check chose decided don dont keep must need needs never only pass prefer put require requires
     run set should use""")
 _REASONS = words.word_set("after because before else if instead otherwise since so unless until when whenever without")
+_QUALIFIERS = _REASONS | {"never", "no", "not", "don"}
 
 
 class Quality(msgspec.Struct, frozen=True):
@@ -43,7 +47,8 @@ def assess(text: str, *, has_paths: bool = False, novelty: float = 1.0) -> Quali
     actionability = 0.6 * bool(said & _ADVICE) + 0.4 * bool(said & _REASONS)
     context = 0.5 * has_paths + 0.5 * bool(said & _REASONS)
     # Terse is not vague. It takes a platitude, with nothing particular beside it.
-    vague = not said or (not particular and not code and bool(said & _PLATITUDES))
+    hollow = said & _PLATITUDES or (said & _STAND_INS and not said & _QUALIFIERS)
+    vague = not said or (not particular and not code and bool(hollow))
     score = 0.0 if vague else 0.4 * specificity + 0.25 * actionability + 0.15 * context + 0.2 * novelty
     return Quality(
         round(score, 2),

@@ -52,6 +52,8 @@ def command(
     ao learn 'The limiter counts retries, so back off before it' --path src/limit.py
     ao learn 'Raise ApiError, never ValueError' --kind standard --path 'src/api/**/*.py'
     """
+    if "" in path:
+        raise click.UsageError("A --path is empty.")
     catalog = Catalog(repo := Repo.open())
     judged = catalog.find(verdict, Verdict) if verdict else None
     source = catalog.find(intent, Intent).id if intent else judged.intent if judged else None
