@@ -101,7 +101,7 @@ def steps(name: str) -> Iterator[Step]:
 
 
 def _lines(file: BinaryIO) -> Iterator[_Line]:
-    decoder = msgspec.json.Decoder(_Line)
+    decoder = msgspec.json.Decoder(_Line, strict=False)
     while raw := file.readline(MAX_LINE_BYTES):
         try:
             yield decoder.decode(raw.removeprefix(codecs.BOM_UTF8))

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import shlex
 import sys
 
 from benchmarks.harness import AO, PYTHON_START, Timed
@@ -9,6 +10,12 @@ from benchmarks.synth import PATHS
 
 LIBRARIES = [sys.executable, "-I", "-c", "import pygit2, msgspec, click"]
 FORGE_MEGABYTES = 150
+# A child's peak memory starts at that of its parent, and this process is large, so a small one goes between.
+PEAK_MEGABYTES = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
+"""
 FOR_FILE = """
 import sys
 from agentops.git.repo import Repo
@@ -53,16 +60,16 @@ def _forge(bench, repo, megabytes):
     transcript = bench.folder / "transcript.jsonl"
     with transcript.open("w") as file:
         for number in itertools.takewhile(lambda _: file.tell() < megabytes << 20, itertools.count()):
-            # Now and then, one line is a fifth of the whole file.
-            output = "collected item\n" * (megabytes * 14_000 if number % 2000 == 1000 else 300)
+            # Now and then, one line is a fifth of the whole file, or nearly as long as forge reads.
+            output = "collected item\n" * {500: megabytes * 2_500, 1000: megabytes * 14_000}.get(number % 2000, 300)
             file.write(_call(f"a{number}", f"pytest tests/test_{number}.py", f"Exit code 1\n{output}ImportError"))
             file.write(_call(f"b{number}", f"python -m pytest tests/test_{number}.py", output[:4500]))
         file.write('{"type":"user","message":{"content":"torn')
-    forge = Timed([*AO, "knowledge", "forge", str(transcript)], repo)
-    seconds = forge.once()
+    argv = [sys.executable, "-ISc", PEAK_MEGABYTES, *AO, "knowledge", "forge", str(transcript)]
+    peak = float(bench.sh(repo, shlex.join(argv)))
     assert bench.sh(repo, "ao knowledge pool list --json"), "forge proposed nothing"
-    what, peak = f"ao knowledge forge, {transcript.stat().st_size >> 20} MB: memory", forge.peak_megabytes
-    bench.report(what, f"{peak:.0f} MB in {seconds:.1f} s", f"{FORGE_MEGABYTES} MB", peak / FORGE_MEGABYTES, 1)
+    what = f"ao knowledge forge, {transcript.stat().st_size >> 20} MB: memory"
+    bench.report(what, f"{peak:.0f} MB", f"{FORGE_MEGABYTES} MB", peak / FORGE_MEGABYTES, 1)
     transcript.unlink()
 
 
