@@ -8,7 +8,7 @@ import msgspec
 from blake3 import blake3
 
 from agentops.errors import AgentOpsError
-from agentops.events import council, intent, learning, run, verdict, work
+from agentops.events import council, imported, intent, learning, run, verdict, work
 from agentops.events.base import Actor, Body, Event
 from agentops.events.rule import RULES
 from agentops.scrub import one_line, scrub
@@ -33,7 +33,8 @@ class Merge(Body, frozen=True):
 
 BODIES: dict[str, type[Body]] = {
     body.type: body
-    for body in (Origin, Merge, *intent.TYPES, *verdict.TYPES, *learning.TYPES, *council.TYPES, *work.TYPES, *run.TYPES)
+    for types in ((Origin, Merge), *(each.TYPES for each in (intent, verdict, learning, council, work, run, imported)))
+    for body in types
 }
 
 

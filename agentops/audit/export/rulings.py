@@ -1,0 +1,57 @@
+"""Picks the verdicts and waivers to export. Other tools know nothing of revocations, so only those that stand go."""
+
+import contextlib
+from collections.abc import Iterator
+
+import msgspec
+
+from agentops import policy
+from agentops.events.base import Body, Event
+from agentops.events.intent import Intent
+from agentops.events.verdict import Result, Verdict, Waiver
+from agentops.gate.standing import Standing
+from agentops.ledger import read
+from agentops.policy import Policy
+from agentops.state import listing
+from agentops.state.catalog import Catalog
+from agentops.state.rulings import Rulings
+
+
+class Skipped(msgspec.Struct, frozen=True):
+    id: str
+    reason: str
+
+
+class Ruled(msgspec.Struct, frozen=True):
+    event: Event[Body]
+    intent: Event[Body] | None
+
+
+def standing(catalog: Catalog, types: list[str], ids: list[str]) -> Iterator[Ruled | Skipped]:
+    """Those of `types` among `ids`, or all of them. An intent's id stands for its verdicts."""
+    repo = catalog.repo
+    named = [getattr(event.body, "intent", None) or event.id for event in catalog.load(ids)]
+    wanted = listing.commits_in_order(catalog, [Intent.type, *types], ids=ids, intents=named)
+    intents: dict[str, Event[Body]] = {}
+    with contextlib.closing(Rulings(repo)) as rulings:
+        weights = Standing(rulings, policy.at(repo, repo.head()) or Policy())
+        for event in read.events_at(repo, wanted):
+            intent = getattr(event.body, "intent", "")
+            if isinstance(event.body, Intent):
+                intents[event.id] = event
+            elif not ids or event.id in ids or intent in ids:
+                objection = _objection(weights, event)
+                yield Skipped(event.id, objection) if objection else Ruled(event, intents.get(intent))
+
+
+def _objection(weights: Standing, event: Event[Body]) -> str | None:
+    body = event.body
+    if not weights.trusted(event.id):
+        return "no trusted signer signed it"
+    if not weights.stands(event.id):
+        return "it was revoked"
+    if isinstance(body, Verdict) and body.result is Result.PASS and weights.judge_fail(body.facts.candidate.digest()):
+        return "a judge's FAIL voids it"
+    if isinstance(body, Waiver) and not weights.policy.gate.waivers:
+        return "the policy accepts no waivers"
+    return None

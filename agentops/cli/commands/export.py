@@ -1,0 +1,99 @@
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+import click
+import msgspec
+
+from agentops.audit.export import lines
+from agentops.cli.options import complete_id, json_option
+from agentops.errors import AgentOpsError
+from agentops.events.base import short
+from agentops.git.repo import Repo
+from agentops.render import output
+from agentops.state.catalog import Catalog
+
+if TYPE_CHECKING:
+    from agentops.audit.export.rulings import Skipped
+
+T = TypeVar("T")
+
+_TYPES = {"jsonl": [], "verdict.v2": ["verdict"], "in-toto": ["verdict", "waiver"]}
+
+
+@click.command("export")
+@click.argument("prefixes", metavar="[ID]...", nargs=-1, shell_complete=complete_id())
+@click.option("--format", "form", type=click.Choice(list(_TYPES), case_sensitive=False), default="jsonl")
+@click.option("--to", "folder", type=click.Path(file_okay=False), help="Write verdict.v2 as files under this folder.")
+@click.option("--schema", is_flag=True, help="Print the JSON Schema of an event instead.")
+@json_option
+def command(prefixes: tuple[str, ...], form: str, folder: str | None, schema: bool, as_json: bool) -> int:
+    """Write the ledger for other tools, one JSON object a line.
+
+    With no ID it takes everything. An intent's ID takes the intent's events.
+
+    \b
+    ao export > ledger.jsonl
+    ao export --format in-toto 3fa9c1e2
+    ao export --format verdict.v2 --to .agents/ao
+    ao export --schema
+    """
+    if schema:
+        if prefixes or folder or form != "jsonl":
+            raise click.UsageError("--schema goes with no ID, --format or --to.")
+        _print([msgspec.json.format(msgspec.json.encode(lines.schema()), indent=-1 if as_json else 2)])
+        return 0
+    if folder is not None and form != "verdict.v2":
+        raise click.UsageError("--to goes with --format verdict.v2; redirect the other formats to a file.")
+    catalog = Catalog(Repo.open())
+    named = [catalog.find(prefix) for prefix in prefixes]
+    ids = [each.id for each in named]
+    if problems := catalog.problems():
+        output.warn(f"left out {output.plural(len(problems), 'ledger commit')} with no usable event; see: ao verify")
+    if form == "jsonl":
+        _print(lines.lines(catalog, ids))
+        return 0
+    for each in named:
+        if each.type not in ("intent", *_TYPES[form]):
+            raise AgentOpsError(f"{short(each.id)} has the type {each.type}, which {form} cannot hold")
+    skipped = _export_rulings(catalog, form, ids, folder, as_json)
+    for each_skipped in (refused := [each for each in skipped if each.id in ids]):
+        output.warn(f"{short(each_skipped.id)} cannot be exported: {each_skipped.reason}")
+    for reason, count in Counter(each.reason for each in skipped if each.id not in ids).most_common():
+        output.warn(f"left out {count:,}: {reason}")
+    return 2 if refused else 0
+
+
+def _export_rulings(catalog: Catalog, form: str, ids: list[str], folder: str | None, as_json: bool) -> list["Skipped"]:
+    from agentops.audit.export import in_toto, rulings
+
+    skipped: list[Skipped] = []
+
+    def kept(found: Iterable["T | Skipped"]) -> Iterator[T]:
+        for each in found:
+            if isinstance(each, rulings.Skipped):
+                skipped.append(each)
+            else:
+                yield each
+
+    standing = rulings.standing(catalog, _TYPES[form], ids)
+    if form == "in-toto":
+        _print(msgspec.json.encode(in_toto.statement(each)) for each in kept(standing))
+        return skipped
+
+    from agentops.audit.export.bundles import bundles
+
+    made = kept(bundles(catalog.repo, standing))
+    if folder is None:
+        _print(map(msgspec.json.encode, made))
+    else:
+        saved = [str(bundle.save(Path(folder))) for bundle in made]
+        said = f"{folder}: {output.plural(len(saved), 'verdict')}, each with its manifest and intent"
+        output.emit({"verdicts": saved, "skipped": skipped}, lambda _: [said], as_json=as_json)
+    return skipped
+
+
+def _print(found: Iterable[bytes]) -> None:
+    sys.stdout.buffer.writelines(line + b"\n" for line in found)
