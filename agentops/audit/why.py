@@ -1,110 +1,183 @@
-"""Traces a path, an event or a commit to its intents, verdicts and learnings."""
+"""Traces a path, a commit, an event or an item to its intents, verdicts, commits and learnings."""
 
+import contextlib
 import os
+from collections.abc import Iterable
 from typing import Literal
 
 import msgspec
 
-from agentops import paths, policy
+from agentops import paths
+from agentops.audit import story
+from agentops.audit.coverage import Auditor, Commit, Coverage, Coverages, Status, described
 from agentops.errors import AgentOpsError
-from agentops.events.verdict import Revocation, Verdict, Waiver
-from agentops.gate import decide, ranges, trunks
-from agentops.gate.question import Question
-from agentops.git import changes, history
+from agentops.events.base import Body, Event
+from agentops.events.imported import ImportedLink
+from agentops.events.learning import Learning
+from agentops.events.verdict import Result, Verdict, Waiver
+from agentops.events.work import ItemEdit
+from agentops.git import graph, history
+from agentops.git.graph import Node
 from agentops.git.repo import Repo
-from agentops.policy import Policy
+from agentops.state import listing
 from agentops.state.catalog import Catalog, Filter, Summary
-from agentops.state.rulings import Rulings
+from agentops.state.items import Items
 
-_SHOWN_EVENTS = 30
-
-
-class Coverage(msgspec.Struct, frozen=True, omit_defaults=True):
-    """`rule` is exact, chained, carried, exempt, before adoption, merged or uncovered."""
-
-    path: str
-    rule: str
-    by: list[Summary] = []
-    reason: str | None = None
+# A trace is read by a person, and takes the same time however long the history is.
+_COMMITS = 3
+_INTENTS = 5
+_EVENTS = 30
+_LANDING_TRIES = 20
 
 
 class Trace(msgspec.Struct, frozen=True):
-    """For a path, `commit` is the last one that changed it. `events` are newest first."""
+    """`coverage` is that of `commit`: for a path, the last one that changed it. `more`: older work is left out."""
 
-    kind: Literal["path", "event", "commit"]
+    kind: Literal["path", "event", "commit", "item"]
     target: str
     commit: str | None
     coverage: list[Coverage]
+    commits: list[Commit]
     intents: list[Summary]
-    events: list[Summary]
+    tree: list[story.Branch]
+    more: bool = False
 
 
 def why(repo: Repo, target: str) -> Trace:
-    catalog = Catalog(repo)
     if not target:
-        raise AgentOpsError("give a path, an event id or a commit")
-    if not os.path.lexists(target):
-        events, commit = catalog.matching(target) if len(target) > 3 else [], repo.lookup([f"{target}^{{commit}}"])[0]
-        if events and commit:
-            raise AgentOpsError(f"{target!r} is ambiguous: it starts the id of an event and of a commit")
-        if events:
-            return _of_event(catalog, catalog.find(target))
-        if commit:
-            coverage = coverage_of(catalog, commit)
-            return _trace(
-                catalog, "commit", commit, commit, coverage, [ruling for each in coverage for ruling in each.by]
-            )
-    return _of_path(catalog, target)
+        raise AgentOpsError("give a path, an event id, a commit or an item")
+    with contextlib.closing(Catalog(repo)) as catalog:
+        if not os.path.lexists(target):
+            events = catalog.matching(target) if len(target) > 3 else []
+            commit = None if "\n" in target else repo.lookup([f"{target}^{{commit}}"])[0]
+            if events and commit:
+                raise AgentOpsError(f"{target!r} is ambiguous: it starts the id of an event and of a commit")
+            if events:
+                return _of_event(catalog, catalog.find(target))
+            if commit:
+                return _of_commit(catalog, commit)
+        if trace := _of_path(catalog, target) or _of_item(catalog, target):
+            return trace
+    raise AgentOpsError(f"{target!r} is no path, event id or commit that this repository knows, and no item")
 
 
-def coverage_of(catalog: Catalog, commit: str, only: paths.Patterns | None = None) -> list[Coverage]:
-    """How each change of a commit is covered, under the policy that it was made under."""
-    repo = catalog.repo
-    parent = next(iter(history.parents(repo, commit)), None)
-    changed = [path for path in changes.between(repo, parent, commit) if only is None or path in only]
-    before = policy.at(repo, parent)
-    rules = before or policy.at(repo, commit)
-    published = [*filter(None, [repo.head()]), *trunks.remote_branches(repo).tips.values()] if rules else []
-    question = ranges.of_commit(repo, commit, Question([], commit, published, rules or Policy()))
-    question = msgspec.structs.replace(question, setup_is_free=bool(rules and not before), only=only)
-    answer = decide.answer(Rulings(repo), question, "commit")
-    found = {c.change.path: Coverage(c.change.path, c.rule, [catalog.find(i) for i in c.by]) for c in answer.covered}
-    adopted_later = not rules and policy.at(repo, repo.head()) is not None
-    for each in answer.uncovered:
-        uncovered = Coverage(each.path, "uncovered", reason=each.reason)
-        found[each.path] = Coverage(each.path, "before adoption") if adopted_later else uncovered
-    free = "merged" if len(question.starts) > 1 else "exempt"
-    return [found.get(path) or Coverage(path, free if question.policy.gates(path) else "exempt") for path in changed]
+def _of_commit(catalog: Catalog, commit: str) -> Trace:
+    repo, head = catalog.repo, catalog.repo.head()
+    tip = head if head and history.is_ancestor(repo, commit, head) else commit
+    commits = _covered(Auditor(catalog, tip), graph.walk(repo, [commit], "-1"))
+    links = [catalog.find(each) for each in listing.mentioning(catalog, ImportedLink.type, commit)]
+    intents, tree = story.grow(catalog, [*_grants(commits), *links], commits)
+    return Trace("commit", commit, commit, commits[0].changes, commits, intents, tree)
 
 
-def _of_path(catalog: Catalog, name: str) -> Trace:
+def _of_path(catalog: Catalog, name: str) -> Trace | None:
     repo = catalog.repo
     path, head = repo.relative(name), repo.head()
-    last = next(iter(history.touching(repo, path, "--max-count=1", head)), None) if head else None
-    events = list(catalog.select(Filter(path=path if path != "." else None), _SHOWN_EVENTS))
-    if not (last or events or os.path.lexists(name)):
-        raise AgentOpsError(f"{name!r} is no path, event id or commit that this repository knows")
-    coverage = coverage_of(catalog, last, paths.Patterns([paths.literal(path)])) if last else []
-    return _trace(catalog, "path", path, last, coverage, events)
+    nodes = graph.walk(repo, [head], f"-{_COMMITS}", touching=[path]) if head else []
+    # Older commits are a courtesy, so the edge of a shallow clone is no error for them.
+    nodes[1:] = [node for node in nodes[1:] if node.id not in repo.shallow]
+    events = list(catalog.select(Filter(path=None if path == "." else path), _EVENTS))
+    if not (nodes or events or os.path.lexists(name)):
+        return None
+    commits = _covered(Auditor(catalog, head, only=paths.Patterns([paths.literal(path)])), nodes) if head else []
+    recent = list(dict.fromkeys(each.intent or each.id for each in events))
+    shown = [each for each in events if each.type == Learning.type or (each.intent or each.id) in recent[:_INTENTS]]
+    intents, tree = story.grow(catalog, [*_grants(commits), *shown], commits, among=recent[:_INTENTS])
+    last, coverage = (commits[0].id, commits[0].changes) if commits else (None, [])
+    return Trace(
+        "path", path, last, coverage, commits, intents, tree, len(shown) < len(events) or len(events) == _EVENTS
+    )
 
 
 def _of_event(catalog: Catalog, event: Summary) -> Trace:
-    story = list(catalog.select(Filter(intent=event.intent), _SHOWN_EVENTS)) if event.intent else []
-    revoked = catalog.replaced_by(event.id)
-    return _trace(catalog, "event", event.id, None, [], [*filter(None, [revoked]), *story, event])
+    (body,) = (each.body for each in catalog.load([event.id]))
+    # A revocation, or a word on a learning, belongs to the story of what it is about.
+    about = [found for key in ("target", "learning") for found in catalog.matching(getattr(body, key, ""))]
+    seeds = [*about, event]
+    if isinstance(body, ItemEdit) and (trace := _of_item(catalog, body.item)):
+        return trace
+    commits = _landings(catalog, seeds)
+    return Trace("event", event.id, None, [], commits, *story.grow(catalog, seeds, commits))
 
 
-def _trace(
-    catalog: Catalog,
-    kind: Literal["path", "event", "commit"],
-    target: str,
-    commit: str | None,
-    coverage: list[Coverage],
-    events: list[Summary],
-) -> Trace:
-    revocations = (catalog.replaced_by(each.id) for each in events if each.type in (Verdict.type, Waiver.type))
-    events = list(
-        {each.id: each for each in (*(r for r in revocations if r and r.type == Revocation.type), *events)}.values()
-    )
-    named = dict.fromkeys(each.intent for each in (*(r for c in coverage for r in c.by), *events) if each.intent)
-    return Trace(kind, target, commit, coverage, [found for i in named for found in catalog.matching(i)], events)
+def _of_item(catalog: Catalog, name: str) -> Trace | None:
+    from agentops.work.items import key_of
+
+    try:
+        key = key_of(catalog.repo, name)
+    except AgentOpsError:
+        return None
+    with contextlib.closing(Items(catalog.repo)) as items:
+        known, every = items.get(key), items.intents(key)
+        if not (known or every):
+            return None
+        seeds = [catalog.find(intent) for intent in every[:_INTENTS]]
+        commits = _landings(catalog, seeds)
+        intents, tree = story.grow(catalog, seeds, commits)
+        tree = tree or [story.item_branch(items, key)]
+    return Trace("item", key, None, [], commits, intents, tree, len(every) > len(seeds))
+
+
+def _grants(commits: list[Commit]) -> list[Summary]:
+    return [grant for commit in commits for change in commit.changes for grant in change.by]
+
+
+def _covered(auditor: Auditor, nodes: list[Node]) -> list[Commit]:
+    with contextlib.closing(auditor.rulings):
+        return described(nodes, _settled(auditor, auditor.alone(nodes)))
+
+
+def _settled(auditor: Auditor, found: dict[str, Coverages]) -> dict[str, Coverages]:
+    """`found` is newest first. A range may reach past it on both sides."""
+    flagged = [c for c, each in found.items() if any(change.status is Status.UNCOVERED for change in each.values())]
+    if not flagged:
+        return found
+
+    from agentops.audit import spans
+
+    for commit in flagged:
+        later = history.commits(auditor.repo, "--ancestry-path", "--topo-order", auditor.tip, f"^{commit}", "--")
+        newest = next(iter(later[-spans.REACH :]), commit)
+        found = found | spans.settle(auditor, {commit: found[commit]}, [newest, f"-{3 * spans.REACH}"])
+    return found
+
+
+def _landings(catalog: Catalog, seeds: Iterable[Summary]) -> list[Commit]:
+    """The commits that rest on these events, or on the latest verdicts of their intents."""
+    wanted = [each.id for each in seeds if each.type == Waiver.type or each.result == Result.PASS]
+    for intent in dict.fromkeys(each.intent for each in seeds if each.intent):
+        passes = (each for each in catalog.select(Filter([Verdict.type], intent)) if each.result == Result.PASS)
+        wanted += [each.id for each in passes][:_COMMITS]
+    found: dict[str, Commit] = {}
+    for event in catalog.load(list(dict.fromkeys(wanted))):
+        for commit in _resting_on(catalog, event, "HEAD") or _resting_on(catalog, event, "--branches", "--remotes"):
+            known = found.get(commit.id, commit).changes
+            found[commit.id] = msgspec.structs.replace(
+                commit, changes=list({c.path: c for c in (*known, *commit.changes)}.values())
+            )
+    return list(found.values())
+
+
+def _resting_on(catalog: Catalog, event: Event[Body], *tips: str) -> list[Commit]:
+    """Asks the gate about the first commits that touched the ruling's paths after its base."""
+    if not isinstance(body := event.body, Verdict | Waiver):
+        return []
+    repo, candidate = catalog.repo, body.candidate if isinstance(body, Waiver) else body.facts.candidate
+    left = {change.path: change for change in candidate.changes if change.path not in candidate.exempt}
+    bases = [base for base in repo.lookup(filter(None, (candidate.base, candidate.fork_point))) if base]
+    after = [f"^{base}" for base in bases] or [f"--since={event.time}"]
+    touched = graph.walk(repo, [*tips, *after], "--topo-order", touching=list(left)[:100]) if left else []
+    if not touched:
+        return []
+    auditor = Auditor(catalog, touched[0].id, only=paths.Patterns(map(paths.literal, left)))
+    found = []
+    for node in [node for node in reversed(touched) if node.id not in repo.shallow][:_LANDING_TRIES]:
+        (commit,) = _covered(auditor, [node])
+        resting = [change for change in commit.changes if any(grant.id == event.id for grant in change.by)]
+        found += [commit] if resting else []
+        for change in resting:
+            if not change.span or change.span.endswith(node.id):
+                left.pop(change.path, None)
+        if not left:
+            break
+    return found

@@ -118,7 +118,7 @@ def _companion(verdict: Path, layout: str, digest: str) -> Path | None:
 @functools.cache
 def _beside(folder: Path) -> dict[str, Path]:
     """The intents and manifests in a folder, by digest."""
-    found = {}
+    found: dict[str, Path] = {}
     for file in filter(Path.is_file, sorted(folder.iterdir())):
         with contextlib.suppress(AgentOpsError):
             if file.suffix.lower() in (".md", ".intent"):

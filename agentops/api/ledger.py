@@ -1,0 +1,110 @@
+"""A repository's ledger, for programs."""
+
+import contextlib
+import itertools
+import os
+from collections.abc import Iterator
+from typing import TypeVar, cast, overload
+
+import msgspec
+
+from agentops.audit.report import Audit, audit
+from agentops.errors import AgentOpsError
+from agentops.events.base import Actor, Body, Event
+from agentops.events.intent import Intent
+from agentops.events.learning import Learning
+from agentops.events.work import Handoff
+from agentops.gate.commit import gate_commit
+from agentops.gate.question import Answer
+from agentops.gate.ranges import gate_range
+from agentops.git import history
+from agentops.git.repo import Repo
+from agentops.knowledge.learn import learn
+from agentops.runtimes.identity import current_actor
+from agentops.state.catalog import Catalog, Filter
+from agentops.validation import intents
+from agentops.validation.intent_file import Draft
+from agentops.work import handoffs, items
+
+B = TypeVar("B", bound=Body)
+Appendable = TypeVar("Appendable", Intent, Learning, Handoff)
+
+_PAGE = 1000
+
+
+class Ledger:
+    """The ledger of the repository that holds `folder`. Nothing stays open, and each call sees the latest events."""
+
+    def __init__(self, folder: str | os.PathLike[str] = ".") -> None:
+        self._root = Repo.open(os.fspath(folder)).root
+
+    def append(self, body: Appendable) -> Event[Appendable]:
+        """Store an intent, a learning or a handoff, with the checks that its command makes.
+
+        Verdicts and waivers are refused: they would open the gate for content that nobody judged.
+        """
+        if not isinstance(body, Intent | Learning | Handoff):
+            raise AgentOpsError(f"only an Intent, a Learning or a Handoff can be appended, not {type(body).__name__}")
+        try:
+            checked = msgspec.convert(msgspec.to_builtins(body), type(body))
+        except (msgspec.ValidationError, TypeError) as error:
+            raise AgentOpsError(f"the {body.type} cannot be stored: {error}") from error
+        with self._catalog() as catalog:
+            stored = _store(catalog, current_actor(catalog.repo), checked)
+        return cast(Event[Appendable], self.get(stored))
+
+    def get(self, prefix: str) -> Event[Body]:
+        """The event whose id starts like this."""
+        with self._catalog() as catalog:
+            return catalog.load([catalog.find(prefix).id])[0]
+
+    @overload
+    def events(self, kind: type[B], *, intent: str | None = None, path: str | None = None) -> Iterator[Event[B]]: ...
+
+    @overload
+    def events(self, *, intent: str | None = None, path: str | None = None) -> Iterator[Event[Body]]: ...
+
+    def events(
+        self, kind: type[Body] | None = None, *, intent: str | None = None, path: str | None = None
+    ) -> Iterator[Event[Body]]:
+        """Valid events, newest first. `path` is a file or a folder, from the repository's root."""
+        with self._catalog() as catalog:
+            about = catalog.find(intent, Intent).id if intent is not None else None
+            where = catalog.repo.relative(os.path.join(self._root, path)) if path else "."
+            found = catalog.select(Filter([kind.type] if kind else [], about, None if where == "." else where))
+            while page := [each.id for each in itertools.islice(found, _PAGE)]:
+                yield from catalog.load(page)
+
+    def gate(self, revisions: str | None = None) -> Answer:
+        """As `ao gate range A..B`, or with no range as `ao gate commit`."""
+        repo = Repo.open(self._root)
+        return gate_commit(repo) if revisions is None else gate_range(repo, *history.parse_range(repo, revisions))
+
+    def audit(self, revisions: str | None = None, *, limit: int | None = None) -> Audit:
+        """As `ao audit`."""
+        return audit(Repo.open(self._root), revisions, limit)
+
+    def _catalog(self) -> contextlib.closing[Catalog]:
+        return contextlib.closing(Catalog(Repo.open(self._root)))
+
+
+def _store(catalog: Catalog, actor: Actor, body: Intent | Learning | Handoff) -> str:
+    repo = catalog.repo
+    if isinstance(body, Learning):
+        if body.intent:
+            catalog.find(body.intent, Intent)
+        return learn(repo, actor, body).id
+    if isinstance(body, Handoff):
+        return handoffs.new(
+            *(repo, actor, body.summary),
+            next_steps=body.next_steps,
+            blockers=body.blockers,
+            questions=body.questions,
+            recipient=body.recipient,
+            intent=body.intent,
+            item=body.item,
+        ).id
+    draft = Draft(body.title, body.scope, [(c.text, c.check) for c in body.criteria], body.non_goals, body.notes)
+    draft.item = items.key_of(repo, body.item) if body.item else None
+    revises = catalog.get(body.revises, Intent) if body.revises else None
+    return intents.freeze(repo, actor, draft, revises, depends_on=body.depends_on).id

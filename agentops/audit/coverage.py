@@ -1,0 +1,185 @@
+"""Puts each commit to the gate, under the policy that it was made under, and names the answers."""
+
+import enum
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+import msgspec
+
+from agentops import paths, policy
+from agentops.errors import IncompleteHistory
+from agentops.events.verdict import Waiver
+from agentops.gate import decide, trunks
+from agentops.gate.question import Answer, Covered, Question, Start
+from agentops.git import graph, history
+from agentops.git.graph import Node
+from agentops.policy import POLICY_FILE, Policy
+from agentops.state.catalog import Catalog, Summary
+from agentops.state.rulings import Rulings
+
+
+class Status(enum.StrEnum):
+    """Those that most need a reader's attention come first."""
+
+    UNCOVERED = "uncovered"
+    WAIVED = "waived"
+    UNDONE = "undone"
+    IN_RANGE = "in range"
+    CARRIED = "carried"
+    JUDGED = "judged"
+    EXEMPT = "exempt"
+    BEFORE_ADOPTION = "before adoption"
+
+
+class Grant(Summary, frozen=True, omit_defaults=True, gc=False):
+    """A PASS or a waiver. A PASS without `judges` rests on a check that went from red to green."""
+
+    authors: list[str] = []
+    judges: list[str] = []
+
+
+class Coverage(msgspec.Struct, frozen=True, omit_defaults=True):
+    """`rule` is the gate's: exact, chained or carried. `span` is the range A..B whose net change it answered for."""
+
+    path: str
+    status: Status
+    rule: str | None = None
+    by: list[Grant] = []
+    reason: str | None = None
+    span: str | None = None
+
+
+class Commit(msgspec.Struct, frozen=True):
+    """The changes that most need attention come first."""
+
+    id: str
+    time: str
+    author: str
+    subject: str
+    merge: bool
+    changes: list[Coverage]
+
+    @property
+    def uncovered(self) -> bool:
+        return any(change.status is Status.UNCOVERED for change in self.changes)
+
+
+Coverages = dict[str, Coverage]
+_RANK = {status: rank for rank, status in enumerate(Status)}
+
+
+def described(nodes: Iterable[Node], found: dict[str, Coverages]) -> list[Commit]:
+    return [
+        Commit(
+            *(node.id, node.time, node.author, node.subject, len(node.parents) > 1),
+            sorted(found[node.id].values(), key=lambda each: (_RANK[each.status], each.path)),
+        )
+        for node in nodes
+    ]
+
+
+class Auditor:
+    """Looks at the history of `tip`. `start` is where the range begins, and `only` narrows it to some paths."""
+
+    def __init__(self, catalog: Catalog, tip: str, start: str | None = None, only: paths.Patterns | None = None):
+        self.catalog = catalog
+        self.repo = catalog.repo
+        self.rulings = Rulings(self.repo)
+        self.tip = tip
+        self.start = start
+        self._only = only
+        self._policies: dict[str | None, Policy | None] = {}
+        self._grants: dict[str, Grant] = {}
+        self._known: dict[str, Coverages] = {}
+
+    def alone(self, nodes: Sequence[Node]) -> dict[str, Coverages]:
+        """Each commit against its parents. A merge answers only for what it did not take over from them."""
+        new = [node for node in nodes if node.id not in self._known]
+        changed = graph.changed_paths(self.repo, new)
+        # Going from old to new, the policy is read only where it changes.
+        for node in reversed(new):
+            if node.id in self.repo.shallow:
+                raise IncompleteHistory
+            if POLICY_FILE not in changed[node.id]:
+                self._policies[node.id] = self.policy_at(node.parent)
+            self._known[node.id] = self._cover(node, [p for p in changed[node.id] if not self._only or p in self._only])
+        return {node.id: self._known[node.id] for node in nodes}
+
+    def policy_at(self, commit: str | None) -> Policy | None:
+        if commit not in self._policies:
+            self._policies[commit] = policy.at(self.repo, commit)
+        return self._policies[commit]
+
+    def named(self, covered: Covered) -> Coverage:
+        by = [self._grant(ruling) for ruling in covered.by]
+        status = Status.CARRIED if covered.rule == "carried" else Status.JUDGED
+        waived = any(grant.type == Waiver.type for grant in by)
+        return Coverage(covered.change.path, Status.WAIVED if waived else status, covered.rule, by)
+
+    @cached_property
+    def team(self) -> trunks.Trunks:
+        branches = trunks.own_branches(self.repo) if self.repo.bare else trunks.remote_branches(self.repo)
+        return trunks.find(self.repo, branches, self.tip)
+
+    @cached_property
+    def published(self) -> list[str]:
+        return [*filter(None, [self.start]), *self.team.tips, self.tip]
+
+    def _cover(self, node: Node, changed: list[str]) -> Coverages:
+        rules = next(filter(None, map(self.policy_at, node.parents)), None)
+        early = not rules and self._predates_adoption(node.id)
+        own = self.policy_at(node.id) if early else None
+        before_adoption = early and not own
+        rules = rules or own or self.policy_at(self._adopter) or Policy()
+        starts = [Start(parent, trunk=bool(node.parents[1:]) and parent in self._mainline) for parent in node.parents]
+        question = Question(
+            starts or [Start(None)], node.id, [node.id], rules, [], [node.id, self.tip], bool(own), self._only
+        )
+        if before_adoption:
+            judged = any(self.rulings.recent(path, 1) for path in changed)
+            covered = decide.answer(self.rulings, question, "commit", thorough=False).covered if judged else []
+            found = {} if node.parents[1:] else {path: Coverage(path, Status.BEFORE_ADOPTION) for path in changed}
+            return found | {each.change.path: self.named(each) for each in covered}
+        answer = self._answer(question)
+        found = {} if node.parents[1:] else {path: Coverage(path, Status.EXEMPT) for path in changed}
+        found |= {each.change.path: self.named(each) for each in answer.covered}
+        return found | {
+            each.path: Coverage(each.path, Status.UNCOVERED, reason=each.reason) for each in answer.uncovered
+        }
+
+    def _answer(self, question: Question) -> Answer:
+        # Most commits are exactly what was judged, and that takes no look at the trunks.
+        if (quick := decide.answer(self.rulings, question, "commit", thorough=False)).allowed:
+            return quick
+        return decide.answer(self.rulings, msgspec.structs.replace(question, trunks=self.published), "commit")
+
+    def _grant(self, ruling_id: str) -> Grant:
+        if ruling_id not in self._grants:
+            summary, ruling = self.catalog.find(ruling_id), self.rulings.ruling(ruling_id)
+            assert ruling
+            # A review is recorded by the reviewer, who says more than the word "review".
+            judges = [summary.context if name == "review" else name for name, _ in ruling.judges]
+            fields = msgspec.structs.asdict(summary)
+            self._grants[ruling_id] = Grant(**fields, authors=ruling.authors, judges=list(dict.fromkeys(judges)))
+        return self._grants[ruling_id]
+
+    @cached_property
+    def _adopter(self) -> str | None:
+        """The commit whose history tells when the gate began, and whose policy holds for branches older than that."""
+        return next(filter(self.policy_at, self.published), None) or next(
+            filter(self.policy_at, [self.repo.head()]), None
+        )
+
+    @cached_property
+    def _since_adoption(self) -> set[str] | None:
+        adoption = graph.last_added(self.repo, self._adopter, POLICY_FILE) if self._adopter else None
+        return set(history.commits(self.repo, self.tip, f"^{adoption}", "--")) if adoption else None
+
+    def _predates_adoption(self, commit: str) -> bool:
+        return self._since_adoption is not None and commit not in self._since_adoption
+
+    @cached_property
+    def _mainline(self) -> set[str]:
+        """A merge cannot drop the changes of a parent on this line without a verdict."""
+        main = next(iter(self.team.tips), self.start or self.tip)
+        return set(history.commits(self.repo, "--first-parent", main, "--"))

@@ -1,0 +1,162 @@
+"""What the ledger says about the work in an audit: its intents with their evidence, and the learnings."""
+
+import contextlib
+from collections import Counter
+
+import msgspec
+
+from agentops.audit.report import Audit
+from agentops.events.base import Body, Event
+from agentops.events.imported import ImportedVerdict
+from agentops.events.intent import Closure, Criterion, Intent
+from agentops.events.learning import Learning
+from agentops.events.verdict import Answer, CheckRun, Finding, Revocation, Verdict
+from agentops.git.repo import Repo
+from agentops.ledger import read
+from agentops.state import listing
+from agentops.state.catalog import Catalog, Filter
+
+# These keep one huge change or one noisy check from bloating the page.
+_MOST_PATHS = 50
+_TAIL_CHARACTERS = 500
+
+
+class _Row(msgspec.Struct, omit_defaults=True, gc=False):
+    pass
+
+
+class Check(_Row):
+    command: str
+    outcome: str
+    criterion: str | None = None
+    tail: str = ""
+
+
+class Judged(_Row):
+    judge: str
+    answers: list[Answer]
+    findings: list[Finding] = []
+
+
+class Ruled(_Row):
+    """`changed` counts the paths, of which `paths` holds the first."""
+
+    id: str
+    time: str
+    result: str
+    authors: list[str]
+    paths: list[str]
+    changed: int
+    reasons: list[str] = []
+    checks: list[Check] = []
+    judges: list[Judged] = []
+    revoked: bool = False
+
+
+class Work(_Row):
+    """An intent and its verdicts, oldest first. `state` is closed, revised, revoked, imported or empty."""
+
+    id: str
+    time: str
+    title: str
+    by: str
+    criteria: list[Criterion] = []
+    scope: list[str] = []
+    non_goals: list[str] = []
+    item: str | None = None
+    state: str = ""
+    verdicts: list[Ruled] = []
+
+
+class Lesson(_Row):
+    """`state` is revoked, superseded or empty."""
+
+    id: str
+    time: str
+    text: str
+    kind: str
+    paths: list[str] = []
+    intent: str | None = None
+    state: str = ""
+
+
+class Overview(msgspec.Struct, frozen=True):
+    """Lists are newest first. `verdicts` counts them by day and result."""
+
+    intents: list[Work]
+    learnings: list[Lesson]
+    verdicts: dict[tuple[str, str], int]
+
+
+def overview(repo: Repo, audit: Audit) -> Overview:
+    """For a range, the intents behind its commits. Otherwise the whole ledger."""
+    types = [kind.type for kind in (Intent, Verdict, Closure, Learning, ImportedVerdict)]
+    behind = list({g.intent for c in audit.commits for change in c.changes for g in change.by if g.intent})
+    with contextlib.closing(Catalog(repo)) as catalog:
+        if audit.start is None:
+            wanted = listing.commits_in_order(catalog, types)
+        else:
+            wanted = listing.commits_in_order(catalog, types, intents=behind) if behind else []
+        revocations = catalog.load([each.id for each in catalog.select(Filter([Revocation.type]))])
+    fold = _Fold({each.body.target for each in revocations if isinstance(each.body, Revocation)})
+    for event in read.events_at(repo, wanted):
+        fold.take(event)
+    return Overview(
+        sorted(fold.intents.values(), key=lambda each: each.time)[::-1],
+        sorted(fold.learnings.values(), key=lambda each: each.time)[::-1],
+        fold.verdicts,
+    )
+
+
+class _Fold:
+    """Takes events parents first."""
+
+    def __init__(self, revoked: set[str]) -> None:
+        self._revoked = revoked
+        self.intents: dict[str, Work] = {}
+        self.learnings: dict[str, Lesson] = {}
+        self.verdicts: Counter[tuple[str, str]] = Counter()
+
+    def take(self, event: Event[Body]) -> None:
+        body, revoked = event.body, event.id in self._revoked
+        state = "revoked" * revoked
+        if isinstance(body, Intent):
+            terms = (body.criteria, body.scope, body.non_goals, body.item)
+            self.intents[event.id] = Work(event.id, event.time, body.title, event.actor.context, *terms, state)
+            if body.revises in self.intents:
+                self.intents[body.revises].state = "revised"
+        elif isinstance(body, Verdict):
+            self.verdicts[event.time[:10], body.result.value] += 1
+            if body.intent in self.intents:
+                self.intents[body.intent].verdicts.append(_ruled(event, body, revoked))
+        elif isinstance(body, Closure) and body.intent in self.intents:
+            self.intents[body.intent].state = "closed"
+        elif isinstance(body, Learning):
+            self.learnings[event.id] = Lesson(
+                event.id, event.time, body.text, body.kind, body.paths, body.intent, state
+            )
+            for old in body.supersedes if not revoked else ():
+                if old in self.learnings:
+                    self.learnings[old].state = "superseded"
+        elif isinstance(body, ImportedVerdict):
+            self.intents[event.id] = _imported(event, body, revoked)
+
+
+def _ruled(event: Event[Body], body: Verdict, revoked: bool) -> Ruled:
+    facts, paths = body.facts, body.touched_paths()
+    judges = [Judged(f"{each.judge} ({each.context})", each.answers, each.findings) for each in facts.judgements]
+    evidence = (body.reasons, list(map(_check, facts.checks)), judges)
+    return Ruled(event.id, event.time, body.result, facts.authors, paths[:_MOST_PATHS], len(paths), *evidence, revoked)
+
+
+def _check(run: CheckRun) -> Check:
+    if run.outcome == "passed":
+        return Check(run.command, "red to green" if run.red_before else run.outcome, run.criterion)
+    return Check(run.command, run.outcome.replace("_", " "), run.criterion, run.tail[-_TAIL_CHARACTERS:])
+
+
+def _imported(event: Event[Body], body: ImportedVerdict, revoked: bool) -> Work:
+    author, judged = body.author or "unknown", Judged(body.judge or "unknown", body.answers, body.findings)
+    ruled = Ruled(event.id, event.time, body.outcome, [author], body.paths[:_MOST_PATHS], len(body.paths))
+    ruled.judges, ruled.revoked = [judged], revoked
+    return Work(event.id, event.time, event.subject, author, state="imported", verdicts=[ruled])

@@ -1,0 +1,70 @@
+"""An audit as one HTML file that needs no network.
+
+The long lists travel as compressed JSON, and the script shows a page of them at a time, only ever as text.
+"""
+
+import base64
+import gzip
+import hashlib
+from collections import Counter
+from importlib import resources
+
+import jinja2
+import msgspec
+
+from agentops import __version__
+from agentops.audit.coverage import Status
+from agentops.audit.overview import Overview
+from agentops.audit.report import Audit
+from agentops.events.base import short
+from agentops.events.verdict import Result
+from agentops.render import audit as words
+from agentops.render import coverage, output
+from agentops.render.page.charts import chart
+from agentops.scrub import printable
+
+
+def page(audit: Audit, overview: Overview) -> str:
+    files = resources.files(__name__)
+    style, script, template = ((files / name).read_text("utf-8") for name in ("page.css", "page.js", "page.html"))
+    environment = jinja2.Environment(
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+    )
+    environment.filters |= {"short": short, "plural": output.plural, "number": "{:,}".format, "slug": _slug}
+    changes = Counter((commit.time[:10], str(each.status)) for commit in audit.commits for each in commit.changes)
+    return environment.from_string(template).render(
+        audit=audit,
+        overview=overview,
+        words=words,
+        charts=[
+            chart("Coverage", "changes", changes, [*reversed(Status)]),
+            chart("Verdicts", "verdicts", overview.verdicts, [*Result]),
+        ],
+        version=__version__,
+        style=style,
+        script=script,
+        style_hash=_hash(style),
+        script_hash=_hash(script),
+        data=_packed(audit, overview),
+    )
+
+
+def _packed(audit: Audit, overview: Overview) -> str:
+    commits = [
+        msgspec.structs.asdict(commit) | {"changes": [(c.path, c.status, coverage.detail(c)) for c in commit.changes]}
+        for commit in audit.commits
+    ]
+    lists = msgspec.json.encode({"commits": commits, "intents": overview.intents, "learnings": overview.learnings})
+    return base64.b64encode(gzip.compress(lists, compresslevel=3, mtime=0)).decode()
+
+
+def _hash(text: str) -> str:
+    return f"sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}"
+
+
+def _slug(name: str) -> str:
+    return name.lower().replace(" ", "-").replace("_", "-")

@@ -1,0 +1,214 @@
+import pytest
+from markdown_it import MarkdownIt
+
+from tests.world import LEDGER, policy_text
+
+HOSTILE = "<img src=x onerror=alert(1)> ``a` **b** [c](https://example.com) | @all #1 \x1b[31m\u202e</script>"
+
+
+def statuses(clone, *arguments, code=0):
+    """For each commit's subject, the status of each path."""
+    found = clone.ao("audit", "--json", *arguments, code=code).json
+    assert found["ok"] == (code == 0)
+    return {c["subject"]: {each["path"]: each["status"] for each in c["changes"]} for c in found["commits"]}
+
+
+def checkpoints(clone, name="src/a.txt", lines=(1, 2)):
+    for line in lines:
+        clone.edit(name, line, f"draft {line}")
+        clone.sneak(f"Draft {line}")
+
+
+def test_each_change_gets_its_status_and_its_judge(repo):
+    repo.set_policy('[gate]\nexempt = ["docs"]')
+    repo.edit("docs/guide.md", 1, "free")
+    repo.land("src/a.txt", 1, "Judged")
+    repo.sh("git switch -qc topic")
+    repo.land("src/a.txt", 20, "Carried")
+    repo.sh("git switch -q main")
+    repo.land("src/a.txt", 5, "Upstream")
+    repo.sh("git switch -q topic && git rebase -q main")
+    assert "1 carried" in repo.ao("audit", cwd="src").out
+    repo.edit("src/b.txt", 1, "sneaked")
+    sneaked = repo.sneak()
+
+    assert statuses(repo, code=1) == {
+        "Unjudged": {"src/b.txt": "uncovered"},
+        "Carried": {"src/a.txt": "carried"},
+        "Upstream": {"src/a.txt": "judged"},
+        "Judged": {"src/a.txt": "judged", "docs/guide.md": "exempt"},
+        "New policy": {".agentops.toml": "waived"},
+        "Adopt": {".agentops.toml": "exempt"},
+        "Start": dict.fromkeys(("docs/guide.md", "src/a.txt", "src/b.txt"), "before adoption"),
+    }
+    text = repo.ao("audit", code=1).out
+    assert "(Carried) by yes" in text and "uncovered: never judged" in text
+    assert f"--range {sneaked[:8]}^..{sneaked[:8]}" in text
+    assert list(statuses(repo, "main..HEAD^")) == ["Carried"]
+    assert repo.ao("audit", "-n1", "HEAD^", "--json").json["more"]
+
+
+def test_commits_judged_as_one_range_say_so_even_after_a_rebase(repo):
+    repo.sh("git switch -qc topic")
+    checkpoints(repo)
+    verdict = repo.judged("Both")["id"]
+    both = {f"Draft {line}": {"src/a.txt": "in range"} for line in (1, 2)}
+    assert statuses(repo, "-n2") == both
+
+    repo.sh("git switch -q main")
+    repo.land("src/a.txt", 25, "Upstream")
+    repo.sh("git switch -q topic && git rebase -q main && git switch -q main && git merge -q topic")
+    repo.land("src/a.txt", 15, "Later")
+
+    assert both.items() <= statuses(repo).items()
+    assert statuses(repo, "-n2")["Draft 2"] == {"src/a.txt": "in range"}
+    assert f"in range: PASS {verdict[:8]} (Both) by yes, for the net change of" in repo.ao("why", "HEAD~2").out
+    assert statuses(repo, "HEAD~3..HEAD~2", code=1) == {"Draft 1": {"src/a.txt": "uncovered"}}
+
+
+def test_a_sneaked_commit_beside_a_judged_range_stays_uncovered(repo):
+    checkpoints(repo, lines=(9,))
+    checkpoints(repo)
+    repo.judged("Both", "--range", "HEAD~2..HEAD")
+    checkpoints(repo, lines=(20,))
+
+    found = [each["src/a.txt"] for each in statuses(repo, "-n4", code=1).values()]
+    assert found == ["uncovered", "in range", "in range", "uncovered"]
+
+
+def test_a_merged_branch_is_audited_as_its_pull_request_was(repo):
+    repo.sh("git switch -qc topic")
+    repo.land("src/a.txt", 1, "First")
+    repo.write("scratch.txt", "debug")
+    checkpoints(repo, lines=(2,))
+    repo.sh("git rm -q scratch.txt && git commit -qnm Tidy")
+    repo.judged("All", "--range", "main..topic")
+    repo.sh("git switch -q main")
+    repo.land("src/a.txt", 25, "Upstream")
+    repo.sh("git merge -q --no-ff topic -m Merge")
+
+    found = statuses(repo)
+    assert found["Draft 2"] == {"src/a.txt": "in range", "scratch.txt": "undone"}
+    assert found["Merge"] == {}
+
+
+def test_overwriting_a_teammates_judged_work_is_not_excused_by_an_older_pass(repo):
+    repo.edit("src/a.txt", 1, "mine")
+    repo.judged("Mine")
+    mine = repo.read("src/a.txt")
+    repo.git("checkout", ".")
+    repo.land("src/a.txt", 20, "Theirs")
+    repo.write("src/a.txt", mine)
+    repo.sneak("Overwrite")
+
+    assert statuses(repo, "HEAD^..HEAD", code=1) == statuses(repo, "-n1", code=1)
+    assert "but the net change of" in repo.ao("audit", code=1).out
+
+
+def test_a_merge_answers_for_what_it_adds_and_for_what_it_drops_from_the_trunk(repo):
+    repo.sh("git switch -qc topic")
+    repo.land("src/b.txt", 1, "Topic")
+    repo.sh("git switch -q main")
+    repo.land("src/a.txt", 1, "Trunk")
+    repo.sh("git merge -q --no-commit topic && git checkout -q topic -- src/a.txt && echo evil > evil.txt")
+    repo.sneak("Merge")
+
+    assert statuses(repo, code=1)["Merge"] == {"evil.txt": "uncovered", "src/a.txt": "uncovered"}
+
+
+def test_a_policy_loosened_and_put_back_hides_nothing(repo):
+    repo.write(".agentops.toml", '[gate]\nexempt = ["**"]')
+    repo.sneak("Loosen")
+    checkpoints(repo, lines=(1,))
+    repo.write(".agentops.toml", policy_text())
+    repo.sneak("Put back")
+
+    assert statuses(repo, "HEAD~3..HEAD", code=1)["Loosen"] == {".agentops.toml": "uncovered"}
+
+
+def test_with_every_commit_no_range_excuses_a_commit(world):
+    repo = world.adopted("[gate]\nevery_commit = true")
+    checkpoints(repo)
+    repo.judged("Both", "--range", "HEAD~2..HEAD")
+
+    assert statuses(repo, code=1)["Draft 1"] == {"src/a.txt": "uncovered"}
+
+
+def test_a_branch_from_before_adoption_that_lands_later_needs_verdicts(repo):
+    repo.sh("git switch -qc old HEAD^")
+    checkpoints(repo, lines=(1,))
+    repo.sh("git switch -q main && git merge -q --no-verify old -m Merge")
+
+    found = statuses(repo, code=1)
+    assert found["Draft 1"] == {"src/a.txt": "uncovered"}
+    assert found["Start"]["src/a.txt"] == "before adoption"
+
+
+def test_a_waiver_shows_in_every_format_and_counts_no_more_once_revoked(repo):
+    checkpoints(repo)
+    waiver = repo.ao("waive", "-m", "Production is down", "--range", "HEAD~2..HEAD", "--json").json["id"]
+
+    assert statuses(repo, "-n1") == {"Draft 2": {"src/a.txt": "waived"}}
+    for form in ("text", "json", "markdown", "html"):
+        said = repo.ao("audit", "HEAD~2..HEAD", "--format", form).out
+        assert "Production is down" in said and waiver[:8] in said and "ann@example.com" in said
+    repo.ao("revoke", waiver, "-m", "It was not")
+    assert ", revoked: Production is down" in repo.ao("audit", code=1).out
+
+
+def test_markdown_and_text_keep_hostile_titles_as_text(repo):
+    repo.write("src/`<b>|\n# x.txt", "new")
+    repo.ao("waive", "-m", f"{HOSTILE}\n\n# Heading")
+    repo.commit(HOSTILE, "--author", "`*@all* <a@example.com>")
+    repo.edit("src/a.txt", 1, "new")
+    repo.judged(HOSTILE)
+    repo.edit("src/a.txt", 1, "edited")
+    repo.sneak("`")
+
+    written = repo.ao("audit", "HEAD~2..HEAD", "--format", "markdown", code=1).out
+    inline = [child for token in MarkdownIt().enable("table").parse(written) for child in token.children or ()]
+    assert {each.type for each in inline} == {"text", "code_inline", "strong_open", "strong_close"}
+    assert not set("<@#|`") & set("".join(each.content for each in inline if each.type == "text"))
+    assert sum("<img src=x onerror=alert(1)> ``a` **b**" in each.content for each in inline) == 4
+    assert not set("\x1b\u202e") & set(written + repo.ao("audit", code=1).out + repo.ao("why", "src").out)
+
+
+def test_markdown_fits_in_a_comment_and_keeps_the_waivers(repo):
+    repo.edit("src/a.txt", 1, "new")
+    repo.ao("waive", "-m", "Production is down")
+    repo.commit()
+    empty = f"commit refs/heads/main\ncommitter A <a@example.com> 1 +0000\ndata 500\n{'x' * 500}\n"
+    repo.git("fast-import", "--quiet", stdin=f"{empty}from refs/heads/main^0\n{empty * 130}")
+
+    written = repo.ao("audit", "--format", "markdown").out
+    assert len(written) < 65_536 and "cut off" in written and "Production is down" in written
+
+
+def test_a_broken_ledger_fails_the_audit(repo):
+    repo.git("update-ref", LEDGER, repo.git("commit-tree", f"{LEDGER}^{{tree}}", "-p", LEDGER, "-m", "Forged"))
+
+    assert "chain BROKEN, 1 invalid commit\nnext: ao verify" in repo.ao("audit", code=1).out
+
+
+def test_a_shallow_clone_cannot_pass_for_a_clean_one(world, ann):
+    ann.land("src/a.txt", 1, "Judged")
+    ann.git("push", "-q")
+    clone = world.clone("ci", "--depth=2", init=False)
+
+    assert "git fetch --unshallow" in clone.refused("audit")
+    assert "next: ao sync --fetch" in clone.ao("audit", "HEAD^..HEAD", code=1).out
+    clone.ao("sync", "--fetch")
+    assert (
+        statuses(clone, "HEAD^..HEAD") == statuses(world.origin, "main^..main") == {"Judged": {"src/a.txt": "judged"}}
+    )
+
+
+@pytest.mark.parametrize("form", ["text", "json", "markdown", "html"])
+def test_a_repository_without_commits_has_an_empty_audit(world, form):
+    assert world.empty().ao("audit", "--format", form).out
+
+
+def test_bad_requests_are_refused(repo):
+    assert "is not a commit" in repo.refused("audit", "--", "--all")
+    assert "is not a range" in repo.refused("audit", "..HEAD")
+    assert "does not go with" in repo.refused("audit", "--json", "--format", "html")

@@ -1,0 +1,62 @@
+LESSON = "When you edit src/a.txt, keep line 1 short: the parser reads only 80 bytes"
+
+
+def outline(branches):
+    return [(b["type"], b.get("result"), *([outline(b["children"])] if "children" in b else [])) for b in branches]
+
+
+def test_every_way_in_leads_to_the_same_tree(repo):
+    item = repo.ao("item", "new", "--title", "Retries are missing", "--json").json["id"]
+    intent = repo.intent("Add retries", "src", None, "--item", item)
+    repo.edit("src/a.txt", 1, "wrong")
+    repo.ao("validate", "--judge", "no", code=1)
+    repo.edit("src/a.txt", 1, "right")
+    verdict = repo.ao("validate", "--judge", "yes", "--json").json["id"]
+    commit = repo.commit("Retry twice")
+    learning = repo.ao("learn", LESSON, "--intent", intent, "--json").json["id"]
+
+    story = [("verdict", "FAIL"), ("verdict", "PASS", [("commit", "judged")]), ("learning", None)]
+    tree = [("item", "in_progress", [("intent", None, story)])]
+    for target in (item, intent, verdict[:8], commit, learning, "src/a.txt"):
+        assert outline(repo.ao("why", target, "--json").json["tree"]) == tree
+    text = repo.ao("why", item).out
+    assert text.startswith(f"item {item} in_progress: Retries are missing\n└─ intent {intent[:8]}: Add retries")
+    assert f"   │  └─ commit {commit[:8]} judged: Retry twice" in text and LESSON in text
+    assert "judge no failed c1: looked at it" in text
+
+
+def test_a_verdict_finds_its_commits_after_a_split_and_a_rebase_on_another_branch(repo):
+    repo.sh("git switch -qc topic")
+    repo.edit("src/a.txt", 1, "a")
+    repo.edit("src/b.txt", 1, "b")
+    verdict = repo.judged()["id"]
+    assert repo.ao("why", verdict, "--json").json["commits"] == []
+    repo.sh("git commit -qm A src/a.txt && git commit -qam B && git switch -q main")
+    repo.land("src/a.txt", 20, "Upstream")
+    repo.sh("git rebase -q main topic && git switch -q main")
+
+    (intent,) = repo.ao("why", verdict, "--json").json["tree"]
+    landed = {each["id"]: each["result"] for each in intent["children"][0]["children"]}
+    assert landed == {repo.git("rev-parse", "topic^"): "carried", repo.git("rev-parse", "topic"): "judged"}
+
+
+def test_a_revocation_hangs_under_what_it_withdraws(repo):
+    repo.edit("src/a.txt", 1, "new")
+    waiver = repo.ao("waive", "-m", "Production is down", "--json").json["id"]
+    repo.commit()
+    assert outline(repo.ao("why", waiver, "--json").json["tree"]) == [("waiver", None, [("commit", "waived")])]
+
+    revocation = repo.ao("revoke", waiver, "-m", "It was not", "--json").json["id"]
+    for target in (revocation, "src/a.txt"):
+        assert outline(repo.ao("why", target, "--json").json["tree"]) == [("waiver", None, [("revocation", None)])]
+    assert "uncovered: waiver" in repo.ao("why", "HEAD").out
+
+
+def test_a_busy_path_shows_its_newest_work_and_says_where_the_rest_is(repo):
+    for number in range(6):
+        repo.land("src/a.txt", 1, f"Take {number}")
+
+    assert [each["subject"] for each in repo.ao("why", "src", "--json").json["intents"]] == [
+        f"Take {number}" for number in (5, 4, 3, 2, 1)
+    ]
+    assert repo.ao("why", "src/a.txt").out.endswith("older events: ao log --path src/a.txt\n")
