@@ -1,0 +1,132 @@
+"""Linked worktrees for hands-free runs, their branches, and the refs that keep unfinished work."""
+
+import contextlib
+import fcntl
+import os
+import shutil
+from collections.abc import Callable, Iterator
+
+from agentops import paths
+from agentops.errors import GitError
+from agentops.git import history, trees
+from agentops.git.commits import DURABLE
+from agentops.git.repo import Repo
+from agentops.process import bounded
+
+_NO_HOOKS = ("-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false")
+# Deleting a ref locks packed-refs, which tasks that end together would otherwise give up on.
+_PATIENT = ("-c", "core.packedRefsTimeout=10000", "-c", "reftable.lockTimeout=10000")
+
+
+def add(repo: Repo, folder: str, branch: str, base: str, tree: str) -> Repo:
+    """A worktree on `branch` at `base`, whose files are `tree` as uncommitted changes."""
+    outer = _without_location(repo)
+    with _one_at_a_time(repo):
+        outer.run(*_NO_HOOKS, *_PATIENT, "worktree", "add", "--quiet", "--no-checkout", "-B", branch, folder, base)
+    made = at(repo, folder, outer.text("-C", folder, "rev-parse", "--absolute-git-dir"))
+    if repo.enabled("core.sparsecheckout"):
+        made.run(*_NO_HOOKS, "sparse-checkout", "disable")
+    stage(made, tree)
+    made.run(*_NO_HOOKS, "reset", "--quiet", "--no-refresh")
+    return made
+
+
+def at(repo: Repo, folder: str, git_dir: str) -> Repo:
+    """Git is told where the worktree is, because whoever works in it may damage its `.git` file."""
+    env = {**_without_location(repo).env, "GIT_DIR": git_dir, "GIT_WORK_TREE": folder}
+    return Repo(folder, git_dir, repo.common_dir, bare=False, env=env)
+
+
+def remove(repo: Repo, folder: str, branch: str) -> None:
+    """Works on one that is half made or half gone. `git worktree prune` would reach the user's own as well."""
+    shutil.rmtree(folder, ignore_errors=True)
+    if os.path.exists(folder):
+        # Some build tools make their output read-only.
+        bounded.run(["chmod", "-R", "u+rwX", folder], cwd="/", timeout=600)
+        shutil.rmtree(folder)
+    with _one_at_a_time(repo):
+        _without_location(repo).attempt("worktree", "remove", "--force", "--force", folder)
+    delete_ref(repo, f"refs/heads/{branch}")
+
+
+def stage(worktree: Repo, tree: str) -> None:
+    worktree.run(*_NO_HOOKS, "read-tree", "-u", "--reset", "--no-recurse-submodules", tree)
+
+
+def commit(
+    repo: Repo, worktree: Repo, message: str, timeout: float, on_tick: Callable[[float], None]
+) -> bounded.Ending:
+    """`git commit`, with the hooks of the user's checkout: a relative hooks folder may be absent or edited here."""
+    settings = ("-c", f"core.hooksPath={repo.git_path('hooks')}", "-c", "gc.auto=0", "-c", "maintenance.auto=false")
+    argv = ["git", *settings, *DURABLE, "commit", "--quiet", "--cleanup=whitespace", "--file=-"]
+    env = bounded.clean_environment()
+    env.pop("AGENTOPS_HOOKS_DISABLED", None)
+    return bounded.run(
+        argv, cwd=worktree.root, timeout=timeout, env=env, stdin=message.encode(), merge_output=True, on_tick=on_tick
+    )
+
+
+def files(worktree: Repo) -> str:
+    """The tree of all that is not ignored, less nested repositories."""
+    return trees.snapshot(worktree, _NoFolders(worktree.root)).tree
+
+
+def tree_of(repo: Repo, commit: str) -> str:
+    return repo.text("rev-parse", f"{commit}^{{tree}}")
+
+
+def loose_commit(repo: Repo, tree: str, parent: str, message: str) -> str:
+    """A commit that is on no branch, as a stash is."""
+    return repo.text(*DURABLE, "commit-tree", "--no-gpg-sign", "-p", parent, tree, stdin=message.encode())
+
+
+def keep(repo: Repo, ref: str, tree: str, base: str) -> str:
+    """Add a state of the work to `ref`. Earlier states stay in its history."""
+    last = repo.resolve(ref) or base
+    if tree_of(repo, last) != tree:
+        last = loose_commit(repo, tree, last, "Unjudged work of a hands-free run\n")
+        repo.run(*_NO_HOOKS, *_PATIENT, *DURABLE, "update-ref", ref, last)
+    return last
+
+
+def delete_ref(repo: Repo, ref: str) -> None:
+    repo.run(*_NO_HOOKS, *_PATIENT, "update-ref", "-d", ref)
+
+
+def advance(repo: Repo, branch: str, tip: str) -> None:
+    """Fast-forward or create a branch. Git refuses one that is checked out."""
+    now = repo.resolve(f"refs/heads/{branch}")
+    if now and history.is_ancestor(repo, tip, now):
+        return
+    if now and not history.is_ancestor(repo, now, tip):
+        raise GitError(f"the branch {branch} has commits that the run did not make; rename it, then resume")
+    with _one_at_a_time(repo):
+        repo.run(*_NO_HOOKS, *_PATIENT, *DURABLE, "branch", "--force", "--no-track", branch, tip)
+
+
+class _NoFolders:
+    def __init__(self, root: str) -> None:
+        self._root = root
+
+    def __contains__(self, path: object) -> bool:
+        name = os.path.join(self._root, paths.native(str(path)))
+        return os.path.islink(name) or not os.path.isdir(name)
+
+
+def _without_location(repo: Repo) -> Repo:
+    env = {
+        name: value for name, value in repo.env.items() if name not in ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE")
+    }
+    return Repo(repo.root, repo.git_dir, repo.common_dir, bare=repo.bare, env=env)
+
+
+@contextlib.contextmanager
+def _one_at_a_time(repo: Repo) -> Iterator[None]:
+    """These commands read every worktree's files, and die on one that another is still writing."""
+    folder = os.open(os.path.join(repo.common_dir, "objects"), os.O_RDONLY)
+    try:
+        with contextlib.suppress(OSError):
+            fcntl.flock(folder, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(folder)
