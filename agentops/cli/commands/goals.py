@@ -1,0 +1,94 @@
+import click
+
+from agentops import policy
+from agentops.cli.options import json_option
+from agentops.git.repo import Repo
+from agentops.loop import goal_file, goals
+from agentops.render import goals as words
+from agentops.render import output
+from agentops.render.progress import Reporter
+from agentops.render.verdicts import EXIT_CODES
+from agentops.runtimes.identity import current_actor
+
+file_option = click.option("--file", metavar="FILE", help="Another file than GOALS.md or GOALS.yaml at the root.")
+
+
+@click.group("goals")
+def command() -> None:
+    """Measure the project against its goals.
+
+    \b
+    # GOALS.yaml
+    goals:
+      - id: tests-pass
+        description: The test suite passes
+        check: pytest -q
+        weight: 8
+    """
+
+
+@command.command()
+@click.argument("only", metavar="[GOAL]...", nargs=-1)
+@click.option("--timeout", type=click.IntRange(1, 86_400), metavar="SECONDS", help="For each check.")
+@file_option
+@json_option
+def measure(only: tuple[str, ...], timeout: int | None, file: str | None, as_json: bool) -> int:
+    """Run the goals' checks here and record the results.
+
+    Exits 0 if all pass, 1 if one fails, and 3 if one timed out or could not start.
+
+    \b
+    ao goals measure
+    ao goals measure tests-pass --timeout 60
+    """
+    every = goal_file.in_work_tree(repo := Repo.open(), file).sound().goals
+    seconds = timeout or (policy.in_work_tree(repo) or policy.Policy()).validate.timeout
+    now = goals.measure(repo, current_actor(repo), every, seconds, Reporter(), only=only)
+    value = words.flat(now.event) | {"result": now.result, "output": now.tails}
+    output.emit(value, lambda _: words.measured(now), as_json=as_json)
+    return EXIT_CODES[now.result]
+
+
+@command.command("list")
+@file_option
+@json_option
+def list_(file: str | None, as_json: bool) -> None:
+    """List the goals with their last results, oldest first: + passed, - failed, ? neither.
+
+    \b
+    ao goals list --json
+    """
+    every = goal_file.in_work_tree(repo := Repo.open(), file).sound().goals
+    width = max(len(goal.id) for goal in every)
+    for standing in goals.standings(repo, every):
+        output.emit(standing, lambda each: [words.standing(each, width)], as_json=as_json)
+
+
+@command.command()
+@click.option("-n", "--limit", type=click.IntRange(0), default=20, help="At most this many. Default: 20.")
+@json_option
+def history(limit: int, as_json: bool) -> None:
+    """List measurements, newest first.
+
+    \b
+    ao goals history -n 5
+    """
+    for event in goals.history(Repo.open(), limit):
+        output.emit(words.flat(event), lambda _: [words.line(event)], as_json=as_json)  # noqa: B023
+
+
+@command.command()
+@file_option
+@json_option
+def lint(file: str | None, as_json: bool) -> int:
+    """Find goals that are malformed or measure nothing, without running any. Exits 1 for an error.
+
+    \b
+    ao goals lint
+    """
+    read = goal_file.in_work_tree(repo := Repo.open(), file)
+    problems = goals.lint(repo, read)
+    summary = f"{read.name}: {output.plural(len(read.goals), 'goal')}, {output.plural(len(problems), 'problem')}"
+    lines = [summary, *(f"  {each.level}: {each.text}" for each in problems)]
+    output.emit({"file": read.name, "goals": len(read.goals), "problems": problems}, lambda _: lines, as_json=as_json)
+    return int(any(each.level == "error" for each in problems))

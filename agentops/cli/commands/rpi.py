@@ -1,0 +1,127 @@
+import sys
+import time
+from typing import Any
+
+import click
+
+from agentops.cli import run_options
+from agentops.cli.options import complete_id, json_option
+from agentops.events.run import Options, Phase, Run
+from agentops.git.repo import Repo
+from agentops.loop import runs, starting, status
+from agentops.render import output
+from agentops.render import runs as words
+from agentops.render.progress import Reporter
+from agentops.runtimes.identity import current_actor
+
+_WATCH_SECONDS = 0.5
+
+run_argument = click.argument("prefix", metavar="[RUN]", required=False, shell_complete=complete_id(Run.type))
+
+
+@click.group("rpi")
+def command() -> None:
+    """Take a goal to judged, committed code, hands-free.
+
+    status, list, resume and cancel also serve the runs of `ao crank` and `ao evolve`.
+
+    \b
+    ao rpi start 'Retry failed uploads with backoff' --repairs 2
+    ao rpi status --watch
+    """
+
+
+@command.command()
+@click.argument("target", metavar="GOAL|INTENT")
+@click.option(
+    "--from",
+    "first_phase",
+    type=click.Choice(["research", "plan", "implement", "validate"], case_sensitive=False),
+    help="The first phase. validate takes a copy of your uncommitted work.",
+)
+@click.option("--interactive", is_flag=True, help="Show the plan, and go on only if you approve it.")
+@run_options.working
+def start(target: str, first_phase: Phase | None, as_json: bool, **options: Any) -> int:
+    """Research, plan, implement and validate in a worktree; commit on PASS.
+
+    The commit goes on a new branch, and nothing is pushed. A GOAL of - is read from standard input.
+    Exits 0 for PASS, 1 for FAIL and 3 for NOT_PROVEN or a run that stopped early.
+
+    \b
+    ao rpi start 'Retry failed uploads with backoff' --interactive
+    ao rpi start 3fa9c1e2 --repairs 2 --max-time 30m
+    """
+    if target == "-" and options["interactive"]:
+        raise click.UsageError("--interactive reads your answer from standard input, so the goal cannot be -.")
+    actor = current_actor(repo := Repo.open())
+    run = starting.rpi(repo, actor, target, first_phase, Options(**run_options.given(options)))
+    return run_options.start(repo, actor, run, as_json=as_json)
+
+
+@command.command("status")
+@run_argument
+@click.option("--watch", is_flag=True, help="Follow it to its end, and exit as it does.")
+@json_option
+def status_(prefix: str | None, watch: bool, as_json: bool) -> int:
+    """Show a run's steps. RUN defaults to this clone's newest.
+
+    \b
+    ao rpi status
+    ao rpi status 3fa9c1e2 --watch
+    """
+    run_id = status.find(repo := Repo.open(), prefix)
+    shown, seen = set[str](), None
+    while True:
+        now = status.of(repo, run_id)
+        if now != seen:
+            lines = [line for line in words.full(now) if line not in shown]
+            output.emit(now, lambda _: lines, as_json=as_json)  # noqa: B023
+            sys.stdout.flush()
+            shown, seen = shown.union(lines), now
+        if not watch or now.state != "running":
+            return words.exit_code(now) if watch else 0
+        time.sleep(_WATCH_SECONDS)
+
+
+@command.command("list")
+@click.option("-n", "--limit", type=click.IntRange(0), help="At most this many.")
+@json_option
+def list_(limit: int | None, as_json: bool) -> None:
+    """List runs, newest first.
+
+    \b
+    ao rpi list -n 5
+    """
+    for brief in status.briefs(Repo.open(), limit):
+        output.emit(brief, lambda each: [words.line(each)], as_json=as_json)
+
+
+@command.command()
+@run_argument
+@run_options.limits
+def resume(prefix: str | None, as_json: bool, **options: Any) -> int:
+    """Go on with a run that stopped. No finished phase is repeated.
+
+    --repairs and --max-cost are totals for the run. --max-time counts from now.
+
+    \b
+    ao rpi resume
+    ao rpi resume 3fa9c1e2 --repairs 3
+    """
+    run_id = status.find(repo := Repo.open(), prefix)
+    runs.resume(repo, current_actor(repo), run_id, run_options.given(options), Reporter(), run_options.approve)
+    return words.report(status.of(repo, run_id), as_json=as_json)
+
+
+@command.command()
+@run_argument
+@json_option
+def cancel(prefix: str | None, as_json: bool) -> None:
+    """Stop a run and its workers. Its work is kept.
+
+    \b
+    ao rpi cancel 3fa9c1e2
+    """
+    run_id = status.find(repo := Repo.open(), prefix)
+    runs.cancel(repo, current_actor(repo), run_id)
+    words.report(status.of(repo, run_id), as_json=as_json)

@@ -1,0 +1,77 @@
+"""What rpi, crank and evolve share on the command line."""
+
+import math
+import re
+import sys
+from typing import Any
+
+import click
+
+from agentops.cli.options import F, json_option
+from agentops.events.base import Actor, Event, short
+from agentops.events.intent import Intent
+from agentops.events.run import Run
+from agentops.git import changes
+from agentops.git.repo import Repo
+from agentops.loop import runs, status
+from agentops.render import events, output
+from agentops.render import runs as words
+from agentops.render.progress import Reporter
+
+_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600}
+
+
+def duration(ctx: click.Context, param: click.Parameter, text: str | None) -> float | None:
+    if text is None:
+        return None
+    found = re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?([smh]?)", text.strip().lower())
+    if not found or not float(found[1]):
+        raise click.BadParameter(f"{text!r} is not a time; write it as 90s, 30m or 2h.")
+    return float(found[1]) * _SECONDS[found[2]]
+
+
+def _amount(ctx: click.Context, param: click.Parameter, value: float | None) -> float | None:
+    if value is not None and not 0 < value < math.inf:
+        raise click.BadParameter("it must be a number of dollars above 0.")
+    return value
+
+
+def limits(command: F) -> F:
+    for option in (
+        json_option,
+        click.option("--max-cost", "max_cost_usd", type=float, callback=_amount, metavar="USD", help="For claude."),
+        click.option("--max-time", "max_seconds", callback=duration, metavar="TIME", help="Such as 90s, 30m or 2h."),
+        click.option("--repairs", type=click.IntRange(0, 100), metavar="N", help="Feed findings back up to N times."),
+    ):
+        option(command)
+    return command
+
+
+def working(command: F) -> F:
+    limits(command)
+    for option in (
+        click.option("--tmux", is_flag=True, help="Run workers in tmux, where they outlive this terminal."),
+        click.option("--test-first", is_flag=True, help="Have tests written and seen red before the code."),
+        click.option("--premortem", is_flag=True, help="Have a council look at the intent before the work."),
+        click.option("--judge", metavar="NAME", help="claude, codex or a judge that the policy knows."),
+        click.option("--model", metavar="MODEL", help="The model of a claude or codex worker."),
+        click.option("--worker", metavar="NAME", help="claude, codex or a worker that the policy knows."),
+    ):
+        option(command)
+    return command
+
+
+def given(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def start(repo: Repo, actor: Actor, run: Run, *, as_json: bool) -> int:
+    if run.options.first_phase != "validate" and (changes.unstaged(repo) or changes.staged(repo, run.base)):
+        output.warn(f"the run starts from commit {short(run.base)}, without your uncommitted changes")
+    return words.report(status.of(repo, runs.start(repo, actor, run, Reporter(), approve)), as_json=as_json)
+
+
+def approve(intent: Event[Intent]) -> bool:
+    output.say(events.details(intent.body), sys.stderr)
+    output.say(["Run these checks and implement this plan? [y/N]"], sys.stderr)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")

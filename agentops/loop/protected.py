@@ -1,0 +1,49 @@
+"""The files that a worker is measured by, and so may not change."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterable, Iterator
+
+from agentops.policy import POLICY_FILE, Policy
+
+_INTERPRETER = re.compile(r"(ba|da|z|k)?sh|python[\d.]*|node|ruby|perl|\.|source")
+_BEFORE_A_COMMAND = re.compile(r"\w+=.*|-.*|[\d.]+[smh]?|!|\{|if|then|else|do|env|exec|time|timeout|nice|uv|run")
+_SCRIPT = re.compile(r"[^$*?`~\s]+")
+
+
+def files(rules: Policy, worker: str, goal_checks: Iterable[str] = ()) -> set[str]:
+    """Besides the goal files, which go by name in any letter case."""
+    commands = [*(required.run for required in rules.validate.required), *goal_checks]
+    commands += [shlex.join(rules.workers[worker].command)] if worker in rules.workers else []
+    return {POLICY_FILE, *(script for command in commands for script in scripts(command))}
+
+
+def scripts(command: str) -> Iterator[str]:
+    """The repository's files that a shell command runs as programs, as far as its words tell."""
+    lexer = shlex.shlex(command.replace("\n", " ; "), posix=True, punctuation_chars=True)
+    lexer.whitespace_split, lexer.commenters = True, ""
+    try:
+        words = list(lexer)
+    except ValueError:
+        return
+    folder, expected = "", "command"
+    for word in words:
+        if word in (";", "&&", "||", "|", "(", "&"):
+            expected = "command"
+        elif expected == "folder":
+            folder, expected = os.path.join(folder, word), ""
+        elif expected == "script" and word in ("-c", "-m", "-e", "-n", "--eval", "--check", "--test"):
+            expected = ""
+        elif not expected or (word != "." and _BEFORE_A_COMMAND.fullmatch(word)):
+            continue
+        elif word == "cd":
+            expected = "folder"
+        elif _INTERPRETER.fullmatch(os.path.basename(word)):
+            expected = "script"
+        else:
+            path = os.path.normpath(os.path.join(folder, word))
+            is_file = "/" in word or (expected == "script" and "." in word)
+            if is_file and _SCRIPT.fullmatch(path) and not path.startswith(("/", "../")):
+                yield path
+            expected = ""

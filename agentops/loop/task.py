@@ -1,0 +1,85 @@
+"""One goal or intent on its way to a commit. rpi is one task, crank has many, and evolve one in each cycle."""
+
+from collections.abc import Callable, Iterable
+
+from agentops.events.base import Event
+from agentops.events.intent import Intent
+from agentops.events.run import Step, TaskEnd
+from agentops.events.verdict import Result, Verdict
+from agentops.git import trees, worktrees
+from agentops.loop import names, prompts, protected
+from agentops.loop.building import Building, Built
+from agentops.loop.lead import Did, Lead, Stuck
+from agentops.loop.planning import Aim, Planning
+from agentops.loop.workplace import Workplace
+from agentops.scrub import one_line
+
+
+class Task:
+    def __init__(self, lead: Lead, name: str, title: str, intent: Event[Intent] | None = None) -> None:
+        self.lead, self.name, self.title, self.intent = lead, name, title, intent
+        self.place = Workplace(lead, name)
+        self.base = lead.run.body.base
+        self.verdict: Event[Verdict] | None = None
+        self.end(Result.NOT_PROVEN, "it has not finished")
+
+    def develop(self, aim: Aim | None = None, goal_checks: Iterable[str] = ()) -> bool:
+        """Whether it earned a PASS. Otherwise it has ended. It needs an `aim` unless it has its intent."""
+        try:
+            built = self._phases(aim, protected.files(self.lead.rules, self.lead.options.worker, goal_checks))
+        except Stuck as error:
+            built = Built(Result.NOT_PROVEN, str(error))
+        self.verdict = built.verdict
+        passed = built.result is Result.PASS
+        self.end(*((Result.NOT_PROVEN, "it passed, and is not committed") if passed else (built.result, built.reason)))
+        return passed
+
+    def judged_tree(self) -> str:
+        assert self.verdict
+        return trees.apply(self.lead.repo, self.base, self.verdict.body.facts.candidate.changes)
+
+    def commit_in(self, place: Workplace, tree: str) -> Did:
+        assert self.intent and self.verdict
+        made = place.commit(self.lead.tip(), tree, self.intent, self.verdict.id)
+        return Did(commit=made, event=self.verdict.id, detail=made[:8])
+
+    def deliver(self, act: Callable[[], Did]) -> Step | None:
+        """The commit step, and with it the task's end. None after an error."""
+        lead = self.lead
+        try:
+            step = lead.step(self.name, "commit", act, intent=self.intent.id if self.intent else None)
+        except Stuck as error:
+            self.end(Result.NOT_PROVEN, str(error))
+            return None
+        if step.outcome != "done":
+            self.end(Result.FAIL, step.detail)
+            return step
+        self.end(Result.PASS, commit=step.commit)
+        worktrees.advance(lead.repo, names.branch(lead.run), lead.tip())
+        if not any(each.set_aside for each in lead.steps if each.task == self.name):
+            worktrees.delete_ref(lead.repo, self.place.ref)
+        return step
+
+    def end(self, result: Result, reason: str = "", commit: str | None = None) -> None:
+        intent, verdict = (event.id if event else None for event in (self.intent, self.verdict))
+        self.lead.ends[self.name] = TaskEnd(
+            self.name, self.title, result, one_line(reason, 800), intent, verdict, commit
+        )
+
+    def _phases(self, aim: Aim | None, fixed: set[str]) -> Built:
+        lead, options = self.lead, self.lead.options
+        if lead.run.body.kind != "rpi":
+            given = self.intent.id if self.intent else None
+            begun = lead.step(self.name, "begin", lambda: Did(commit=lead.tip(), detail=self.title), intent=given)
+            self.base = begun.commit or self.base
+        planning = Planning(self.place, self.base)
+        aim = aim or Aim(prompts.describe(self.intent.body) if self.intent else self.title)
+        if options.first_phase == "research":
+            planning.research(aim)
+        self.intent = self.intent or planning.plan(aim, fixed)
+        self.end(Result.NOT_PROVEN, "it has not finished")
+        if options.interactive:
+            planning.approve(self.intent)
+        if options.premortem and (step := planning.premortem(self.intent)).outcome == "failed":
+            return Built(Result.FAIL, f"the premortem says {step.detail}")
+        return Building(self.place, self.base, self.intent, fixed, planning.notes()).build()

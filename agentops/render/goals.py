@@ -1,0 +1,36 @@
+"""Goals and their measurements as words."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from agentops.events.base import Event, short
+from agentops.events.run import Measurement
+from agentops.loop.goals import Measured, Standing
+from agentops.render import events
+
+_MARKS = {"passed": "+", "failed": "-"}
+_TAIL_LINES = 5
+
+
+def flat(event: Event[Measurement]) -> dict[str, Any]:
+    return events.flat(event) | {"score": event.body.score()}
+
+
+def measured(now: Measured) -> Iterator[str]:
+    yield f"{now.result} {short(now.event.id)}: {now.event.subject}"
+    for reading in now.event.body.readings:
+        yield f"  {reading.outcome.replace('_', ' '):<11} {reading.weight:>2}  {reading.id}"
+        yield from (f"      | {text}" for text in now.tails.get(reading.id, "").splitlines()[-_TAIL_LINES:])
+
+
+def standing(goal: Standing, width: int) -> str:
+    marks = "".join(_MARKS.get(outcome, "?") for outcome in goal.history)
+    last = goal.history[-1].replace("_", " ") if goal.history else "unmeasured"
+    return f"{goal.id:<{width}}  {goal.weight:>2}  {last:<11}  {marks:<10}  {goal.description}".rstrip()
+
+
+def line(event: Event[Measurement]) -> str:
+    body = event.body
+    notes = [f"in run {short(body.run or '')}"] * bool(body.run) + ["some goals only"] * body.partial
+    when = event.time[:16].replace("T", " ")
+    return f"{short(event.id)}  {when}  {short(body.commit or '-'):<8}  {', '.join([event.subject, *notes])}"

@@ -1,0 +1,102 @@
+"""Hands-free runs as words."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+
+from agentops.events.base import short
+from agentops.events.run import Assignment, Step
+from agentops.events.verdict import Result
+from agentops.loop.status import Brief, Status
+from agentops.render import output
+from agentops.render.verdicts import EXIT_CODES
+
+
+def report(status: Status, *, as_json: bool) -> int:
+    """Print how it ended, and return the exit code."""
+    output.emit(status, lambda _: [headline(status), *outcome(status)], as_json=as_json)
+    return exit_code(status)
+
+
+def exit_code(status: Status) -> int:
+    return EXIT_CODES[status.result or Result.NOT_PROVEN]
+
+
+def line(brief: Brief) -> str:
+    return (
+        f"{short(brief.id)}  {brief.time[:16].replace('T', ' ')}  {brief.kind:<6}  {_state(brief):<11}  {brief.title}"
+    )
+
+
+def full(status: Status) -> Iterator[str]:
+    yield headline(status)
+    yield from map(step, status.steps)
+    yield from now(status)
+    yield from outcome(status)
+
+
+def headline(status: Status) -> str:
+    return f"{_state(status)} {status.kind} {short(status.id)}: {status.title}"
+
+
+def step(done: Step) -> str:
+    phase = done.phase + (f" {done.attempt + 1}" if done.attempt else "")
+    return f"  {done.task:<8}  {phase:<11}  {done.outcome:<6} {done.seconds:6.1f}s  {done.detail}".rstrip()
+
+
+def now(status: Status) -> Iterator[str]:
+    yield from (f"  {task:<8}  {phase:<11}  {status.state}" for task, phase in status.now.items())
+    yield from (f"  {task:<8}  {command}" for task, command in status.attach.items())
+
+
+def outcome(status: Status) -> Iterator[str]:
+    if status.reason:
+        yield f"  {status.reason}"
+    if status.kind != "rpi":
+        for task in status.tasks:
+            said = f"commit {short(task.commit)}" if task.commit else task.reason
+            yield f"  {task.task:<8}  {task.result:<10}  {task.title}: {said}"
+    facts = [("intent", status.intent), ("verdict", status.verdict)]
+    yield from (f"{label}: {short(value)}" for label, value in facts if value)
+    if status.branch and status.commit:
+        yield f"branch: {status.branch} at {short(status.commit)}, not pushed"
+    if status.cost_usd:
+        yield f"cost: ${status.cost_usd:.4f}"
+    if set_aside := sorted({path for each in status.steps for path in each.set_aside}):
+        yield f"set aside: {', '.join(set_aside[:10])}" + (f" and {len(set_aside) - 10} more" if set_aside[10:] else "")
+    for name, ref in status.work.items():
+        base = next((s.commit for s in status.steps if (s.task, s.phase) == (name, "begin")), None) or status.base
+        yield f"work kept: git log -p {short(base)}..{ref}"
+    for proposal in status.learnings:
+        yield f"proposed learning {short(proposal.id)}: {proposal.text}"
+    if status.logs and status.result not in (None, Result.PASS):
+        yield f"what the workers said: {status.logs}"
+    if status.learnings:
+        yield "next: ao knowledge pool list"
+    if status.logs:
+        yield from (f"next: {each}" for each in _next_steps(status))
+
+
+def waves(assignments: Sequence[Assignment]) -> Iterator[str]:
+    for number, wave in itertools.groupby(assignments, lambda each: each.wave):
+        yield f"wave {number}"
+        for each in wave:
+            after = f" (after {', '.join(map(short, each.needs))})" if each.needs else ""
+            yield f"  {short(each.intent)}  {each.title}{after}"
+
+
+def _state(brief: Brief) -> str:
+    return f"{brief.result}" if brief.state == "finished" else brief.state
+
+
+def _next_steps(status: Status) -> Iterator[str]:
+    resume = f"ao rpi resume {short(status.id)}"
+    if status.branch and status.result:
+        yield f"git merge {status.branch}"
+    if status.state == "exhausted" and "cost" in status.reason:
+        yield f"{resume} --max-cost USD"
+    elif status.state not in ("finished", "running"):
+        yield resume
+    elif status.kind == "rpi" and status.result and "came back" not in status.reason:
+        last = status.steps[-1]
+        if last.outcome == "failed" and last.phase in ("red", "validate"):
+            yield f"{resume} --repairs {status.options.repairs + 1}"

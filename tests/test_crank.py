@@ -1,0 +1,106 @@
+"""Many intents, in waves."""
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from agentops import paths
+from agentops.events.base import Actor
+from agentops.events.intent import Criterion, Intent
+from agentops.ledger.append import append
+from agentops.loop.scopes import may_overlap
+from tests.crew import FIX, Crew, phases
+
+
+def adds(crew, name, *options, work=""):
+    """An intent to add one file, with a worker that does."""
+    path = f"src/{name}"
+    return crew.intent(f"Add {name}", path, f"test -e {path}", *options, work=work or f"touch {path}")
+
+
+def test_waves_run_side_by_side_and_build_on_each_other(world):
+    crew = Crew(world)
+    meet = 'touch "$HOME/{}"; until [ -e "$HOME/{}" ]; do sleep 0.05; done; touch src/{}'
+    one = adds(crew, "one", work=meet.format("one", "two", "one"))
+    two = adds(crew, "two", work=meet.format("two", "one", "two"))
+    three = adds(crew, "three", "--depends-on", one, work="cp src/one src/three")
+    wide = crew.intent(scope="src/t*", check="test -e src/ten", work="touch src/ten")
+    tip = crew.repo.tip()
+
+    assert crew.run("crank", "--dry-run")["waves"] == [[one, two], [three], [wide]] and crew.repo.tip() == tip
+    assert "may share paths" in crew.repo.refused("crank", two, wide, "--swarm")
+    assert f"ao crank {three[:8]}" in crew.repo.refused("rpi", "start", three)
+    report = crew.run("crank", three, two, "--max-time", "2m")
+
+    assert crew.subjects(report) == ["Add two", "Add one", "Add three"]
+    crew.repo.ao("gate", "range", f"main..{report['branch']}")
+    crew.repo.git("merge", report["branch"])
+    assert crew.run("crank", "--dry-run")["waves"] == [[wide]]
+
+
+def test_a_failure_blocks_only_its_dependants(world):
+    crew = Crew(world)
+    bad = crew.intent("Break", "src/a.txt", "false")
+    adds(crew, "after", "--depends-on", bad)
+    adds(crew, "apart")
+
+    report = crew.run("crank", code=1)
+
+    reasons = {task["title"]: task.get("reason") for task in report["tasks"]}
+    assert reasons["Add after"] == f"blocked by {bad[:8]} (Break)" and crew.subjects(report) == ["Add apart"]
+    assert list(report["work"]) == [bad[:8]] and len(crew.calls) == 2
+
+
+def test_work_that_passes_apart_but_fails_a_required_check_together_is_left_out(world):
+    crew = Crew(world, '[[validate.required]]\nrun = "! ls src/one src/two"')
+    _, two, _ = (adds(crew, name) for name in ("one", "two", "three"))
+
+    report = crew.run("crank", "--swarm", code=1)
+
+    assert crew.subjects(report) == ["Add one", "Add three"]
+    assert "together with the work before it" in report["tasks"][1]["reason"]
+    assert crew.show(report["work"][two[:8]], "src/two") == ""
+
+
+def test_a_dependency_cycle_is_refused_by_name(world):
+    crew = Crew(world)
+    hen = adds(crew, "hen")
+    egg = adds(crew, "egg", "--depends-on", hen)
+    # As a teammate's clone could write it, before the two have synced.
+    revised = Intent("Add hen", ["src/hen"], [Criterion("c1", check="true")], revises=hen, depends_on=[egg])
+    hen = append(crew.repo.open(), Actor("Bob", "bob@example.com", "bob@example.com"), "Add hen", revised).id
+
+    said = crew.repo.refused("crank")
+
+    assert f"{egg[:8]} (Add egg) needs {hen[:8]} (Add hen) needs {egg[:8]}" in said
+
+
+def test_test_first_wants_red_and_then_keeps_the_tests_from_the_implementer(world):
+    crew = Crew(world)
+    crew.intent("Fix a", "src", "sh tests/a.sh", "--scope", "tests")
+    crew.on("tests-1", f"mkdir tests; echo true > tests/a.sh; {FIX}")
+    crew.on("tests-2", "echo 'grep -q fixed src/a.txt' > tests/a.sh")
+    crew.on("implement-1", "echo true > tests/a.sh; echo other >> src/a.txt")
+
+    report = crew.run("crank", "--test-first", "--repairs", "1")
+
+    assert phases(report) == ["begin", *["tests", "red"] * 2, *["implement", "validate"] * 2, "commit"]
+    assert "no check fails" in crew.prompt("tests", 2) and "discarded\ntests/a.sh" in crew.prompt("implement", 2)
+    assert crew.show(report["branch"], "tests/a.sh") == "grep -q fixed src/a.txt"
+
+
+def test_scopes_that_plainly_differ_run_side_by_side():
+    for one, other in [("src/a", "src/ab"), ("**/*.py", "**/*.md"), ("src/*.py", "src/api"), ("a/**", "b/*/c")]:
+        assert not may_overlap([one], [other])
+    assert may_overlap(["README"], ["readme"]) and may_overlap(["."], ["x"])
+
+
+_PATTERNS = st.lists(st.sampled_from(["a", "b", "ab", "*", "**", "a*", "*b", "?", "[ab]"]), min_size=1, max_size=3)
+_NAMES = ["a", "b", "ab", "[ab]"]
+_PATHS = [f"{a}{b}{c}" for a in _NAMES for b in ["", *(f"/{n}" for n in _NAMES)] for c in ["", "/a", "/b", "/ab"]]
+
+
+@settings(max_examples=500)
+@given(_PATTERNS.map("/".join), _PATTERNS.map("/".join))
+def test_scopes_that_share_a_path_never_run_side_by_side(one, other):
+    first, second = paths.Patterns([one]), paths.Patterns([other])
+    assert may_overlap([one], [other]) or not any(path in first and path in second for path in _PATHS)
