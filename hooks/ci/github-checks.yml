@@ -9,6 +9,7 @@ jobs:
     runs-on: ubuntu-latest
     env:
       HEAD: ${{ github.event.pull_request.head.sha }}
+      TITLE: ${{ github.event.pull_request.title }}
     steps:
       - uses: actions/checkout@v4
         with:
@@ -19,7 +20,7 @@ jobs:
       - name: Check
         # No judge can log in here, so exit code 3, NOT_PROVEN, is expected.
         run: |
-          ao validate -m Checks --range "$(git merge-base origin/HEAD "$HEAD")..$HEAD" --json \
+          ao validate -m "$TITLE" --range "$(git merge-base origin/HEAD "$HEAD")..$HEAD" --json \
             > "$RUNNER_TEMP/checks.json" || [ $? = 3 ]
       - uses: actions/upload-artifact@v4
         with:
