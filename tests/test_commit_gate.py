@@ -121,7 +121,7 @@ def test_a_change_can_be_split_amended_and_squashed(repo):
     repo.edit("src/a.txt", 5, "more")
     repo.judged()
     repo.sh(
-        "git commit -qa --amend -m Amended && git switch -q main && git merge -q --squash topic && git commit -qm Squash"
+        "git commit -qa --amend -m Amended && git switch -q main && git merge -q --squash topic && git commit -qm One"
     )
 
     rules = {each["path"]: each["rule"] for each in repo.ao("why", "HEAD", "--json").json["coverage"]}
@@ -208,7 +208,8 @@ LAYOUTS = {
     "submodule": "git init -q ../outer && cd ../outer && git submodule -q add ../ann inner && cd inner && ao init"
     " && ln -s outer/inner ../../here",
     "autocrlf": "git config core.autocrlf true && rm -r src && git checkout -q src && ln -s ann ../here",
-    "filter": "git config filter.up.clean 'tr x-z X-Z' && mkdir .git/info && echo '*.txt filter=up' > .git/info/attributes"
+    "filter": "git config filter.up.clean 'tr x-z X-Z' && mkdir .git/info && "
+    "echo '*.txt filter=up' > .git/info/attributes"
     " && ln -s ann ../here",
 }
 

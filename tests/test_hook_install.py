@@ -121,7 +121,8 @@ def test_the_native_hooks_live_beside_the_frameworks_and_one_validation_is_enoug
     formatter = "sh -c 'sed -i.x s/ugly/pretty/ \"$@\" && rm -f src/*.x' --"
     repo.write(
         ".pre-commit-config.yaml",
-        f"repos:\n- repo: local\n  hooks:\n  - id: format\n    name: format\n    language: system\n    files: ^src/\n    entry: >-\n      {formatter}\n",
+        f"repos:\n- repo: local\n  hooks:\n  - id: format\n    name: format\n    language: system\n"
+        f"    files: ^src/\n    entry: >-\n      {formatter}\n",
     )
     repo.commit()
     steps = ["ao init", f"{program} install -t pre-commit -t pre-push"]

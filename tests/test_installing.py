@@ -40,7 +40,8 @@ def test_the_framework_alone_gates_commits_merges_and_every_ref_of_a_push(world,
     repo.env = package_settings()
     if program == "prek":
         repo.env |= {"UV_PYTHON_DOWNLOADS": "never", "UV_NATIVE_TLS": "1"}
-        repo.env |= {"UV_DEFAULT_INDEX": url for name, url in repo.env.items() if name == "PIP_INDEX_URL"}
+        if index := repo.env.get("PIP_INDEX_URL"):
+            repo.env["UV_DEFAULT_INDEX"] = index
     repo.write(".agentops.toml", policy_text())
     repo.write(
         ".pre-commit-config.yaml",

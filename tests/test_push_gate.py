@@ -94,9 +94,7 @@ def test_the_first_push_needs_verdicts_only_from_the_adoption_on(world):
 def test_tags_notes_deletions_and_a_detached_head_just_work(ann):
     ann.git("switch", "-q", "--detach")
     ann.land("src/a.txt", 1, "detached")
-    ann.sh(
-        "git tag -am Release v1 && git tag old main^ && git tag key $(git rev-parse HEAD:src/a.txt) && git notes add -m Hi"
-    )
+    ann.sh("git tag -am Release v1 && git tag old main^ && git tag key HEAD:src/a.txt && git notes add -m Hi")
     ann.git("push", "origin", "HEAD:refs/heads/topic", "v1", "old", "key", "refs/notes/commits")
     ann.git("push", "origin", ":topic", ":v1")
     assert "Everything up-to-date" in ann.run("git", "push", "origin", "main").err
@@ -132,6 +130,14 @@ def test_a_pass_from_a_lax_policy_that_was_dropped_does_not_count(ann, lax, verd
     ann.commit()
     ann.sh("git remote rename hidden origin && git rebase -q --onto HEAD~2 HEAD~1")
     assert cause in ann.blocked("push")
+
+
+def test_a_pass_from_before_premortems_were_required_does_not_count(ann, bob):
+    bob.land("src/a.txt", 1, "early")
+    ann.set_policy("[validate]\nrequire_premortem = true")
+    ann.git("push")
+    bob.git("pull", "-q", "--rebase")
+    assert "had no premortem" in bob.blocked("push")
 
 
 def test_merging_the_trunk_in_asks_about_nobody_elses_changes_but_dropping_them_is_blocked(ann, bob):

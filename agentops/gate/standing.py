@@ -61,6 +61,8 @@ class Standing:
         policy = self.policy
         if policy.validate.require_judge and not ruling.judges:
             return f"{ruling.name} had no judge, and the policy requires one"
+        if policy.validate.require_premortem and not ruling.had_premortem:
+            return f"{ruling.name} had no premortem, and the policy requires one"
         for name, digest in ruling.judges:
             if digest and (name not in policy.judges or fingerprint(policy.judges[name].command) != digest):
                 return f"{ruling.name} came from judge {name}, which the policy does not define that way"

@@ -23,6 +23,7 @@ class Ruling(msgspec.Struct, frozen=True, array_like=True):
     passed_checks: list[str] = []
     judges: list[tuple[str, str | None]] = []
     authors: list[str] = []
+    had_premortem: bool = False
 
     @property
     def name(self) -> str:
@@ -131,6 +132,7 @@ def _fold_ruling(db: sqlite3.Connection, event: Event[Body], body: Verdict | Wai
             passed_checks=[run.digest for run in facts.checks if run.outcome == "passed"],
             judges=[(judgement.judge, judgement.digest) for judgement in facts.judgements],
             authors=facts.authors,
+            had_premortem=bool(facts.premortem) and not facts.premortem_failed,
         )
     row = (event.id, ruling.digest, sticks, event.clock, msgspec.msgpack.encode(ruling))
     if not db.execute("INSERT OR IGNORE INTO rulings VALUES (?, ?, ?, ?, ?)", row).rowcount:

@@ -14,7 +14,7 @@ class _Report(msgspec.Struct):
     facts: Facts
 
 
-def parse(repo: Repo, taken: Taken, report: bytes) -> list[CheckRun]:
+def parse(repo: Repo, taken: Taken, report: str) -> list[CheckRun]:
     """`report` is what `ao validate --json` printed. Anyone can write one, so only a signer may vouch for it."""
     if taken.source.kind != "range":
         raise AgentOpsError("--checks-from needs --range")
@@ -24,7 +24,8 @@ def parse(repo: Repo, taken: Taken, report: bytes) -> list[CheckRun]:
         facts = msgspec.json.decode(report, type=_Report).facts
     except (ValueError, RecursionError) as error:
         raise AgentOpsError(f"--checks-from needs the output of `ao validate --json`: {error}") from error
-    if facts.moved or (facts.candidate.base, facts.candidate.changes) != (taken.candidate.base, taken.candidate.changes):
+    theirs, ours = facts.candidate, taken.candidate
+    if facts.moved or (theirs.base, theirs.changes) != (ours.base, ours.changes):
         raise AgentOpsError("the reported checks ran on another candidate; run them again")
     return facts.checks
 

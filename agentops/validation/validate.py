@@ -18,9 +18,10 @@ from agentops.policy import Policy
 from agentops.state.catalog import Catalog
 from agentops.state.rulings import Rulings
 from agentops.state.shown import Shown
-from agentops.validation import candidates, deliberation, in_place, intents, judges, packet, panel
+from agentops.validation import candidates, deliberation, in_place, intents, judges, packet, panel, reported
 from agentops.validation.bench import Bench
 from agentops.validation.candidates import Source, Taken
+from agentops.validation.checks import Check
 from agentops.validation.council import premortem_of
 from agentops.validation.evidence import Evidence
 from agentops.validation.hearing import hear
@@ -30,7 +31,10 @@ from agentops.validation.room import Room
 
 
 class Request(msgspec.Struct, frozen=True):
-    """With a `title`, an intent is made on the spot, scoped to what changed. `fresh` trusts no remembered result."""
+    """With a `title`, an intent is made on the spot, scoped to what changed. `fresh` trusts no remembered result.
+
+    With a `report` of the checks from another job, nothing of the candidate is run.
+    """
 
     intent: str | None = None
     title: str | None = None
@@ -39,6 +43,7 @@ class Request(msgspec.Struct, frozen=True):
     judge: str | None = None
     fresh: bool = False
     council: panel.Panel | None = None
+    report: str | None = None
 
 
 class Outcome(msgspec.Struct, frozen=True):
@@ -59,6 +64,7 @@ def validate(repo: Repo, actor: Actor, request: Request, progress: Progress) -> 
         if request.source.kind == "work tree":
             in_place.prepare(repo, local_rules, scope or candidates.EVERYTHING, progress)
         taken = candidates.take(rulings, request.source, scope)
+        elsewhere = None if request.report is None else reported.parse(repo, taken, request.report)
         seats = panel.seats(repo, taken.terms, request.council) if request.council else []
         chosen = seats[0].first if seats else judges.choose(repo, taken.terms, request.judge)
         if intent is None:
@@ -67,8 +73,13 @@ def validate(repo: Repo, actor: Actor, request: Request, progress: Progress) -> 
             taken = msgspec.structs.replace(taken, include=paths.Patterns(intent.body.scope))
         facts, council = _with_premortem(_known_facts(rulings, actor, intent, taken), catalog, intent, taken), None
         with Bench(repo, taken, progress) as bench, Room(repo, taken.tree, bench.candidate_folder) as room:
-            evidence = Evidence(bench, fresh=request.fresh)
-            facts = _checked(facts, intent.body, bench, evidence, chosen is not None)
+            evidence, wanted = Evidence(bench, fresh=request.fresh), _wanted_checks(facts, intent.body, taken)
+            if elsewhere is None:
+                runs = evidence.gather(wanted, need_red=not (chosen or facts.require_judge))
+            else:
+                runs = reported.results(elsewhere, wanted)
+                room.workplace = lambda: room.checkout(taken.tree)
+            facts = msgspec.structs.replace(facts, checks=runs)
             # A judge costs time and money, and cannot overrule what has already gone wrong.
             if chosen and decide(with_ideal_judge(facts)).result is Result.PASS:
                 given = packet.build(catalog, packet.brief(intent), taken, facts.checks)
@@ -135,12 +146,8 @@ def _with_premortem(facts: Facts, catalog: Catalog, intent: Event[Intent], taken
     )
 
 
-def _checked(facts: Facts, intent: Intent, bench: Bench, evidence: Evidence, has_judge: bool) -> Facts:
+def _wanted_checks(facts: Facts, intent: Intent, taken: Taken) -> list[Check]:
     if decide(facts).result is Result.FAIL:
-        return facts
-    terms = bench.taken.terms
-    required = terms.required_for([change.path for change in facts.candidate.changes])
-    wanted = in_place.checks_of(intent, required, terms.own)
-    return msgspec.structs.replace(
-        facts, checks=evidence.gather(wanted, need_red=not (has_judge or facts.require_judge))
-    )
+        return []
+    required = taken.terms.required_for([change.path for change in facts.candidate.changes])
+    return in_place.checks_of(intent, required, taken.terms.own)

@@ -93,9 +93,7 @@ def push_hook(bench):
 
 def receive_hook(bench):
     def timed(repo):
-        new, old = bench.sh(
-            repo, "git push -q --no-verify origin HEAD:refs/bench/next && git rev-parse HEAD @{u}"
-        ).split()
+        new, old = bench.sh(repo, "git push -q origin HEAD:refs/bench/next && git rev-parse HEAD @{u}").split()
         argv = [*PYTHON_START[:2], "-m", "agentops.hook", "pre-receive"]
         return Timed(argv, f"{repo}.git", f"{old} {new} refs/heads/main\n".encode())
 

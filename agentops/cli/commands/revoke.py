@@ -12,7 +12,7 @@ from agentops.validation import overrides
 @click.option("-m", "--reason", required=True, help="Why it should no longer count.")
 @json_option
 def command(prefix: str, reason: str, as_json: bool) -> None:
-    """Withdraw a verdict, a waiver or a learning. People only.
+    """Withdraw a verdict, a waiver, a council or a learning. People only.
 
     ID can also be a ledger commit that `ao verify` calls invalid. Nothing is deleted.
 

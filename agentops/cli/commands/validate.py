@@ -2,8 +2,10 @@ from typing import Any
 
 import click
 
+from agentops import documents
 from agentops.cli import options
 from agentops.cli.panel_options import panel_options
+from agentops.events.codec import MAX_EVENT_BYTES
 from agentops.events.intent import Intent
 from agentops.git.repo import Repo
 from agentops.render import output, verdicts
@@ -21,6 +23,7 @@ from agentops.validation.validate import Request, validate
 @options.source_options
 @click.option("--judge", "judges", multiple=True, metavar="NAME", help="claude, codex, one of the policy's, or none.")
 @click.option("--fresh", is_flag=True, help="Run every check, even one that passed on this tree before.")
+@click.option("--checks-from", metavar="FILE", help="For a signing job: run nothing, and read another job's --json.")
 @click.option("--council", is_flag=True, help="Ask several judges, who must all pass it. The options below seat them.")
 @panel_options
 @options.json_option
@@ -33,6 +36,7 @@ def command(
     commits: str | None,
     judges: tuple[str, ...],
     fresh: bool,
+    checks_from: str | None,
     council: bool,
     as_json: bool,
     **seating: Any,
@@ -54,9 +58,9 @@ def command(
     if not council and (judges[1:] or Panel(**seating) != Panel()):
         raise click.UsageError("Several judges, and the options that seat them, go with --council.")
     repo, panel = Repo.open(), Panel(judges, **seating) if council else None
-    request = Request(
-        intent, title, check, options.source(base, staged, commits), next(iter(judges), None), fresh, panel
-    )
+    report = None if checks_from is None else documents.read_text(checks_from, 2 * MAX_EVENT_BYTES)
+    source = options.source(base, staged, commits)
+    request = Request(intent, title, check, source, next(iter(judges), None), fresh, panel, report)
     code = verdicts.report(validate(repo, current_actor(repo), request, Reporter()), as_json=as_json)
     if commits is None and (inactive := git_hooks.inactive(repo)):
         output.warn(f"warning: the gate is not active in {', '.join(inactive)}; run: ao init")
