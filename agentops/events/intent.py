@@ -28,6 +28,7 @@ class Intent(Body, frozen=True):
     revises: EventId | None = None
     item: str | None = None
     item_digest: str | None = None
+    item_criteria: int = 0  # How many of the first criteria came from the item.
     depends_on: list[EventId] = []
 
 

@@ -1,6 +1,8 @@
 """Reads an intent from Markdown: a title, then scenarios in Given/When/Then or a list of criteria."""
 
+import itertools
 import re
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
@@ -42,6 +44,7 @@ class Draft(msgspec.Struct):
     item: str | None = None
     item_digest: str | None = None
     depends_on: list[str] = []
+    item_criteria: int = 0
 
 
 def parse(text: str, name: str) -> Draft:
@@ -69,8 +72,15 @@ def parse_issue(title: str, body: str) -> Draft:
     blocks = documents.blocks(_LABEL_LINE.sub(r"\n\g<0>\n", body))
     for block in blocks:
         reader.take(block)
-    boxes = [(" ".join(b.text[3:].split()), None) for b in blocks if b.kind == "item" and b.text.startswith("[ ] ")]
-    return Draft(title, criteria=reader.draft.criteria or [*boxes], non_goals=reader.draft.non_goals)
+    return Draft(title, criteria=reader.draft.criteria or [*_to_do(blocks)], non_goals=reader.draft.non_goals)
+
+
+def _to_do(blocks: list[documents.Block]) -> Iterator[tuple[str, None]]:
+    """Checklists with an open box. One that is all ticked is usually a form's "I have searched the issues"."""
+    for listed, run in itertools.groupby(blocks, lambda block: block.kind != "heading" and block.depth > 0):
+        boxes = [block.text for block in run if listed and re.match(r"\[[ xX]\] +\S", block.text)]
+        if any(box.startswith("[ ]") for box in boxes):
+            yield from ((" ".join(box[3:].split()), None) for box in boxes)
 
 
 class _Reader:
@@ -171,6 +181,9 @@ class _Reader:
 
 class _IssueReader(_Reader):
     def take(self, block: documents.Block) -> None:
+        # GitHub's forms write this for a field that was left empty.
+        if block.text == "_No response_":
+            return
         # Trackers' editors invite a bold line where a file would have a heading.
         if block.kind == "paragraph" and not block.depth and _LABEL_LINE.fullmatch(block.text):
             block = documents.Block("heading", block.text.strip("*_: "), self._section_depth or 6)

@@ -34,6 +34,7 @@ def freeze(
         revises=revises.id if revises else None,
         item=draft.item or old.item,
         item_digest=draft.item_digest or old.item_digest,
+        item_criteria=draft.item_criteria if criteria else old.item_criteria,
         depends_on=_dependencies(repo, [*draft.depends_on, *depends_on], revises) or old.depends_on,
     )
     _require_sound(intent)

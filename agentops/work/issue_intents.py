@@ -31,15 +31,17 @@ def freeze(
     """The issue's criteria come before the draft's own. With none in either, the issue's title is the criterion."""
     issue = items.look_up(repo, reference)
     asked = intent_file.parse_issue(issue.title, issue.body)
-    kept = [("", each.check) for each in revises.body.criteria if each.check] if revises else []
-    own = draft.criteria or kept
+    kept = revises.body.criteria[revises.body.item_criteria :] if revises else []
+    own = draft.criteria or [(each.text, each.check) for each in kept]
+    taken = asked.criteria or ([] if own else [(issue.title, None)])
     from_issue = msgspec.structs.replace(
         draft,
         title=draft.title or issue.title,
-        criteria=[*asked.criteria, *own] or [(issue.title, None)],
+        criteria=[*taken, *own],
         non_goals=[*asked.non_goals, *draft.non_goals],
         item=issue.ref.key,
         item_digest=digest(issue),
+        item_criteria=len(taken),
     )
     intent = intents.freeze(repo, actor, from_issue, revises)
     waiting = items.as_item(Items(repo), issue).status in ("new", "triaged")

@@ -117,7 +117,11 @@ def new(
 @click.option("-n", "--limit", type=click.IntRange(0), help="At most this many.")
 @json_option
 def list_(everything: bool, limit: int | None, as_json: bool) -> None:
-    """List open intents, newest first, each with its last result."""
+    """List open intents, newest first, each with its last result.
+
+    \b
+    ao intent list --all -n 20
+    """
     catalog = Catalog(Repo.open())
     for each in catalog.select(Filter([Intent.type], open_only=not everything), limit):
         verdict = catalog.latest(Filter([Verdict.type], each.id))
@@ -130,11 +134,19 @@ def list_(everything: bool, limit: int | None, as_json: bool) -> None:
 @intent_argument
 @json_option
 def show(prefix: str | None, as_json: bool) -> None:
-    """Show an intent and what has happened to it."""
+    """Show an intent and what has happened to it.
+
+    \b
+    ao intent show 3fa9c1e2
+    """
     catalog = Catalog(repo := Repo.open())
     intent = catalog.get(prefix, Intent) if prefix else intents.resolve(catalog, current_actor(repo), None)
     since = [each for each in catalog.select(Filter(intent=intent.id), 50) if each.id != intent.id]
-    lines = [*events.full(intent), *([""] if since else []), *map(events.line, since)]
+    ties = [f"item: {intent.body.item}"] if intent.body.item else []
+    ties += [
+        f"depends on: {short(e.id)} {e.subject}" for each in intent.body.depends_on for e in catalog.matching(each)
+    ]
+    lines = [*events.full(intent), *ties, *([""] if since else []), *map(events.line, since)]
     output.emit(events.flat(intent) | {"events": since}, lambda _: lines, as_json=as_json)
 
 
@@ -143,7 +155,11 @@ def show(prefix: str | None, as_json: bool) -> None:
 @click.option("-m", "--reason", default="", help="Why it needs no more work.")
 @json_option
 def close(prefix: str | None, reason: str, as_json: bool) -> None:
-    """Close an intent. Its verdicts stand."""
+    """Close an intent. Its verdicts stand.
+
+    \b
+    ao intent close -m 'Shipped in 1.4'
+    """
     catalog, actor = Catalog(repo := Repo.open()), current_actor(repo)
     closure = intents.close(catalog, actor, intents.resolve(catalog, actor, prefix), reason)
     output.emit(
