@@ -106,7 +106,12 @@ def edit(repo: Repo, actor: Actor, text: str, fields: Fields) -> Item:
 
 
 def snapshot(issue: Issue) -> Fields:
-    return {"title": one_line(issue.title, 1000), "kind": issue.kind, "state": issue.state, "url": issue.url}
+    return {"title": as_title(issue.title), "kind": issue.kind, "state": issue.state, "url": issue.url}
+
+
+def as_title(text: str) -> str:
+    """Unlike `one_line`, this keeps the joiners that emoji and some scripts need."""
+    return " ".join(text.split())[:1000]
 
 
 def as_item(store: Items, issue: Issue) -> Item:

@@ -133,8 +133,10 @@ def list_(
     if as_json:
         for row in rows:
             output.emit(row, lambda _: (), as_json=True)
-    else:
+    elif rows:
         output.emit(rows, words.lines, as_json=False)
+    else:
+        output.warn("no items" + ("" if remote or tracker else "; for those of the tracker, give --remote"))
 
 
 @command.command()

@@ -168,6 +168,17 @@ class Forge(WebTracker):
         on_it = re.search(self.self_hosted, remote.host) or (site and site.host == remote.host)
         return remote if on_it or self.where.repo.config("agentops.tracker") == self.name else None
 
+    @cached_property
+    def client(self) -> "Client":
+        # A variable is set for every repository. Here its server would be asked about the public site's numbers.
+        public = self.remote and self.remote.origin == self.public_site
+        if public and self.site.origin != self.public_site and not self.setting("url"):
+            raise TrackerError(
+                f"the remote is on {self.public_site}, but the environment names {self.site.origin}; "
+                f"say which has the issues: git config agentops.{self.name}.url URL"
+            )
+        return self.connect()
+
     def in_use(self) -> bool:
         return bool(self.remote or self.setting("project"))
 

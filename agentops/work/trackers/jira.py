@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from agentops.work.trackers import markup
-from agentops.work.trackers.base import NUMBER, Issue, Ref, TrackerError, WebTracker, basic
+from agentops.work.trackers.base import NUMBER, Issue, Ref, TrackerError, WebTracker, basic, with_section
 from agentops.work.trackers.whereabouts import address
 
 if TYPE_CHECKING:
@@ -45,6 +45,11 @@ class _Issue(msgspec.Struct, rename="camel"):
     key: str
     fields: _Fields
     rendered_fields: _Rendered | None = None
+
+
+class _Custom(msgspec.Struct, rename="camel"):
+    fields: dict[str, markup.Node | str | None] = {}
+    rendered_fields: dict[str, str | None] | None = None
 
 
 class _Page(msgspec.Struct, rename="camel"):
@@ -89,13 +94,19 @@ class Jira(WebTracker):
         token, user = self.token(), self.where.variable("JIRA_EMAIL", "JIRA_USER")
         login = basic(user, token) if user else f"Bearer {token}"
         variables = "JIRA_EMAIL and JIRA_API_TOKEN" if self.cloud else ""
-        api = f"{self.site.url}/rest/api/{3 if self.cloud else 2}"
+        # A token with scopes works only through Atlassian's gateway, while pages stay on the site.
+        api = f"{self.setting('api').rstrip('/') or self.site.url}/rest/api/{3 if self.cloud else 2}"
         return self.open_client(api, {"Authorization": login}, token, variables)
 
     def get(self, ref: Ref) -> Issue:
         # A server keeps wiki markup, and renders it as HTML on request.
         query = {"fields": _FIELDS} | ({} if self.cloud else {"expand": "renderedFields"})
-        return self._issue(ref, self.client.fetch(f"issue/{ref.id}", _Issue, query))
+        issue = self._issue(ref, self.client.fetch(f"issue/{ref.id}", _Issue, query))
+        if not (field := self.setting("criteria")):
+            return issue
+        found = self.client.fetch(f"issue/{ref.id}", _Custom, query | {"fields": field})
+        criteria = _markdown(found.fields.get(field), (found.rendered_fields or {}).get(field))
+        return msgspec.structs.replace(issue, body=with_section(issue.body, "Acceptance criteria", criteria))
 
     def issues(self, *, closed_too: bool) -> Iterator[Issue]:
         jql = f'project = "{self.project}"{"" if closed_too else " AND statusCategory != Done"} ORDER BY created DESC'
@@ -112,12 +123,11 @@ class Jira(WebTracker):
                 return
 
     def _issue(self, ref: Ref, found: _Issue) -> Issue:
-        fields, rendered = found.fields, found.rendered_fields and found.rendered_fields.description
-        text = markup.parse_html(rendered) if rendered else fields.description or ""
+        fields, rendered = found.fields, (found.rendered_fields or _Rendered()).description
         return Issue(
             ref=ref,
             title=fields.summary,
-            body=text if isinstance(text, str) else markup.to_markdown(text),
+            body=_markdown(fields.description, rendered),
             state=str(fields.status or ""),
             url=f"{self.site.url}/browse/{found.key}",
             author=str(fields.reporter or ""),
@@ -125,6 +135,11 @@ class Jira(WebTracker):
             assignees=[str(fields.assignee)] if fields.assignee else [],
             updated=fields.updated,
         )
+
+
+def _markdown(stored: markup.Node | str | None, rendered: str | None) -> str:
+    text = markup.parse_html(rendered) if rendered else stored or ""
+    return text if isinstance(text, str) else markup.to_markdown(text)
 
 
 def key_in_url(text: str) -> str | None:
