@@ -31,3 +31,9 @@ def test_a_teammate_sees_the_handoffs_of_their_branch_and_those_for_them(world, 
     assert bob.ao("status", "--json").json["handoff"] == for_bob
     bob.git("switch", "-qc", "other")
     assert bob.ao("handoff", "show", "--json").json == other
+
+
+def test_handoffs_are_searchable_and_keep_no_secret(repo):
+    made = repo.ao("handoff", "new", "Half done", "--blocker", "Redis refuses password=hunter2x", "--json").json
+    assert made["blockers"] == ["Redis refuses password=[redacted]"]
+    assert [row["id"] for row in repo.ao("search", "--all", "redis", "--json").rows] == [made["id"]]

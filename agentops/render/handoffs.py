@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from agentops.events.base import short
-from agentops.render.events import paragraph
 from agentops.state.handoffs import HandoffNote
 
 
@@ -21,6 +20,8 @@ def points(note: HandoffNote) -> Iterator[tuple[str, str]]:
 
 
 def full(note: HandoffNote) -> Iterator[str]:
+    from agentops.render.events import paragraph
+
     yield f"handoff {note.id}, {'open' if note.open else 'closed'}"
     yield f"by {note.email}, {note.time}"
     yield ""

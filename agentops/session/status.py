@@ -1,20 +1,31 @@
 """Where was I, and what next."""
 
+import contextlib
+import copy
+import functools
+import threading
+from collections.abc import Callable
+from typing import TypeVar
+
 import msgspec
 
-from agentops import paths, policy
+from agentops import policy
+from agentops.errors import AgentOpsError
 from agentops.events.base import short
 from agentops.events.intent import Intent
 from agentops.events.verdict import Result, Verdict
-from agentops.gate import commit
+from agentops.events.work import Handoff
 from agentops.gate.question import Answer, Uncovered
-from agentops.git import remotes, trees
+from agentops.git import remotes
 from agentops.git.repo import Repo
 from agentops.ledger import sync
 from agentops.session import git_hooks
+from agentops.session.outlook import outlook
 from agentops.state.catalog import Catalog, Filter, Summary
 from agentops.state.handoffs import HandoffNote
 from agentops.work import handoffs
+
+T = TypeVar("T")
 
 
 class ItemStatus(msgspec.Struct, frozen=True):
@@ -47,17 +58,19 @@ def status(repo: Repo, *, refresh: bool = False) -> Status:
     """Only `refresh` uses the network."""
     repo.require_work_tree()
     policy.in_work_tree(repo)
-    catalog, branch, inactive = Catalog(repo), repo.branch(), git_hooks.inactive(repo)
     email = repo.env.get("GIT_COMMITTER_EMAIL") or repo.config("user.email") or ""
+    of_the_clone = _meanwhile(lambda: _hooks_and_unpublished(repo))
+    catalog, branch = Catalog(repo), repo.branch()
     intent = catalog.current_intent(branch, email)
+    any_handoff = catalog.latest(Filter([Handoff.type]))
+    handoff = _meanwhile(lambda: handoffs.first_to_read(repo, branch, email) if any_handoff else None)
     verdict = catalog.latest(Filter([Verdict.type], intent.id)) if intent else None
     asked = catalog.get(intent.id, Intent).body if intent else None
     item = _item(repo, asked, refresh) if asked else None
-    scope = paths.Patterns(asked.scope if asked else ["**"])
-    with trees.scratch_objects(repo) as scratch, trees.everything_staged(scratch, scope) as (staged, _):
-        answer = commit.gate_commit(staged)
-    remote = remotes.team_remote(repo)
+    answer = outlook(repo, asked.scope if asked else ["**"], verdict)
     problems = catalog.problems()
+    inactive, unpublished = of_the_clone()
+    repair = "ao init" if inactive else "ao verify" if any(each.invalid for each in problems) else None
     return Status(
         branch=branch,
         gate_active=not inactive,
@@ -65,18 +78,38 @@ def status(repo: Repo, *, refresh: bool = False) -> Status:
         intent=intent,
         item=item,
         verdict=verdict,
-        handoff=handoffs.current(catalog, branch, email),
+        handoff=handoff(),
         changed=answer.changed,
         uncovered=answer.uncovered,
         events=catalog.count(),
-        unpublished=sync.unpublished(repo, remote) if remote else 0,
+        unpublished=unpublished,
         problems=len(problems),
-        next="ao init"
-        if inactive
-        else "ao verify"
-        if any(p.invalid for p in problems)
-        else _next(intent, item, verdict, answer),
+        next=repair or _next(repo, intent, item, verdict, answer),
     )
+
+
+def _hooks_and_unpublished(repo: Repo) -> tuple[list[str], int]:
+    remote, same = remotes.team_remote(repo), copy.copy(repo)
+    # Each hook would ask git anew where the hooks are.
+    vars(same)["git_path"] = functools.cache(repo.git_path)
+    return git_hooks.inactive(same), sync.unpublished(repo, remote) if remote else 0
+
+
+def _meanwhile(work: Callable[[], T]) -> Callable[[], T]:
+    """Starts work that mostly waits for git. Importing concurrent.futures would cost what this saves."""
+    results: list[T] = []
+
+    def attempt() -> None:
+        with contextlib.suppress(AgentOpsError, OSError):
+            results.append(work())
+
+    def result() -> T:
+        thread.join()
+        # Work that failed is done again here, so that its error reaches the caller.
+        return results[0] if results else work()
+
+    (thread := threading.Thread(target=attempt)).start()
+    return result
 
 
 def _item(repo: Repo, intent: Intent, refresh: bool) -> ItemStatus | None:
@@ -88,15 +121,30 @@ def _item(repo: Repo, intent: Intent, refresh: bool) -> ItemStatus | None:
     return ItemStatus(intent.item, drift.changed, drift.state)
 
 
-def _next(intent: Summary | None, item: ItemStatus | None, verdict: Summary | None, answer: Answer) -> str:
+def _next(repo: Repo, intent: Summary | None, item: ItemStatus | None, verdict: Summary | None, answer: Answer) -> str:
+    passed = verdict is not None and verdict.result == Result.PASS
     if intent and item and item.changed:
-        from shlex import quote
-
-        return f"ao intent new --revises {short(intent.id)} --item {quote(item.id)}"
+        return f"ao intent new --revises {short(intent.id)} --item {_quoted(item.id)}"
+    if verdict and not passed and answer.uncovered and all(short(verdict.id) in e.reason for e in answer.uncovered):
+        return f"ao show {short(verdict.id)}, fix what it reports, then: ao validate"
     if answer.uncovered:
         return "ao validate" if intent else "ao validate -m TITLE --check COMMAND"
     if answer.changed:
         return "git commit"
-    if intent and not (verdict and verdict.result == Result.PASS):
+    if intent and not passed:
         return "make the change, then: ao validate"
+    if item and _is_open(repo, item.id):
+        return f"ao item close {_quoted(item.id)}"
     return "ao intent new TITLE --scope GLOB --check COMMAND"
+
+
+def _is_open(repo: Repo, key: str) -> bool:
+    from agentops.state.items import CLOSED, Items
+
+    return Items(repo).fields(key).get("status") not in CLOSED
+
+
+def _quoted(key: str) -> str:
+    import shlex
+
+    return shlex.quote(key)

@@ -45,7 +45,8 @@ class Handoffs(Projection):
             id TEXT PRIMARY KEY, clock INTEGER, email TEXT, recipient TEXT, item TEXT, branch TEXT,
             source TEXT, note BLOB
         );
-        CREATE INDEX handoffs_by_clock ON handoffs (clock);
+        CREATE INDEX handoffs_by_clock ON handoffs (clock, id);
+        CREATE INDEX handoffs_by_branch ON handoffs (branch, clock, id);
         CREATE INDEX handoffs_by_source ON handoffs (source, id);
         CREATE TABLE closures (handoff TEXT PRIMARY KEY) WITHOUT ROWID
     """
@@ -83,19 +84,13 @@ class Handoffs(Projection):
 
     def current(self, branch: str | None, email: str, other_names: Sequence[str]) -> HandoffNote | None:
         """The open handoff of this branch, the caller's own first. Failing that, one for the caller or by them."""
-        here, own, addressed = (
-            "coalesce(branch = ?1, 0)",
-            "email = ?2",
-            "recipient IN (SELECT value FROM json_each(?3))",
-        )
-        found = self._notes(
-            f"NOT {_CLOSED} AND ({here} OR {own} OR {addressed}) AND {_FIRST_COPY} "
-            f"ORDER BY {here} DESC, ({own} OR {addressed}) DESC, {_NEWEST_FIRST} LIMIT 1",
-            branch,
-            email.lower(),
-            msgspec.json.encode([name.lower() for name in (email, *other_names) if name]).decode(),
-        )
-        return next(iter(found), None)
+        names = msgspec.json.encode([name.lower() for name in (email, *other_names) if name]).decode()
+        here, theirs = "branch = ?1", "(email = ?2 OR recipient IN (SELECT value FROM json_each(?3)))"
+        for wanted in (f"{here} AND {theirs}", here, theirs):
+            query = f"{wanted} AND NOT {_CLOSED} AND {_FIRST_COPY} ORDER BY {_NEWEST_FIRST} LIMIT ?4"
+            if found := self._notes(query, branch, email.lower(), names, 1):
+                return found[0]
+        return None
 
     def _notes(self, where: str, *parameters: object) -> list[HandoffNote]:
         rows = self.rows(f"SELECT note, {_CLOSED} FROM handoffs WHERE {where}", *parameters)

@@ -1,5 +1,6 @@
 """Writes, finds and closes handoffs."""
 
+import contextlib
 from collections.abc import Iterable
 
 from agentops.errors import AgentOpsError
@@ -56,9 +57,12 @@ def subject_of(handoff: Handoff) -> str:
 def current(catalog: Catalog, branch: str | None, email: str) -> HandoffNote | None:
     """The open handoff that this person should read first."""
     # The catalog is open already, so a repository without handoffs pays for no second projection.
-    if not catalog.latest(Filter([Handoff.type])):
-        return None
-    return Handoffs(catalog.repo).current(branch, email, [catalog.repo.config("user.name") or ""])
+    return first_to_read(catalog.repo, branch, email) if catalog.latest(Filter([Handoff.type])) else None
+
+
+def first_to_read(repo: Repo, branch: str | None, email: str) -> HandoffNote | None:
+    with contextlib.closing(Handoffs(repo)) as store:
+        return store.current(branch, email, [repo.config("user.name") or ""])
 
 
 def resolve(catalog: Catalog, actor: Actor, prefix: str | None) -> HandoffNote:
