@@ -55,15 +55,23 @@ class Defaults(Settings, frozen=True):
 
 
 def load(repo: Repo) -> Defaults:
+    return typed(written(repo), Defaults, DEFAULTS_FILE)
+
+
+def written(repo: Repo) -> dict[Any, Any]:
     file = os.path.join(repo.root, DEFAULTS_FILE)
-    return parse(documents.read_text(file), DEFAULTS_FILE) if os.path.exists(file) else Defaults()
+    return _mapping(documents.read_text(file), DEFAULTS_FILE) if os.path.exists(file) else {}
 
 
 def parse(text: str, name: str) -> Defaults:
+    return typed(_mapping(text, name), Defaults, name)
+
+
+def _mapping(text: str, name: str) -> dict[Any, Any]:
     values = documents.load_yaml(text, name) or {}
     if not isinstance(values, dict):
         raise AgentOpsError(f"{name} must be a mapping of keys to values")
-    return typed(values, Defaults, name)
+    return values
 
 
 def plain_key(key: object) -> str:

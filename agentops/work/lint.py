@@ -34,10 +34,15 @@ def lint(repo: Repo, names: Sequence[str] = ()) -> list[Problem]:
 
 def _in_defaults(repo: Repo, library: templates.Library) -> Iterator[str]:
     try:
-        team = defaults.load(repo)
+        values = defaults.written(repo)
+        team = defaults.typed(values, defaults.Defaults, defaults.DEFAULTS_FILE)
     except AgentOpsError as error:
         yield str(error).removeprefix(f"{defaults.DEFAULTS_FILE}: ")
         return
+    known = defaults.Defaults.__struct_fields__
+    for key in map(defaults.plain_key, values):
+        if key not in known:
+            yield f"unknown key {key!r}{_nearest(key, known)}"
     for key, name in team.commands.items():
         if name not in library.templates:
             yield f"commands.{key} names {name!r}, which is no template"
@@ -46,8 +51,7 @@ def _in_defaults(repo: Repo, library: templates.Library) -> Iterator[str]:
 def _errors(template: Template) -> Iterator[str]:
     for key in template.unknown_keys:
         yield f"unknown key {key!r}{_nearest(key, Front.__struct_fields__)}"
-    # An expression of GitHub Actions, ${{ ... }}, is common in prompts and is left as it is.
-    for found in re.finditer(r"(?<!\$)\{\{.{0,40}", placeholders.PLACEHOLDER.sub("", template.body)):
+    for found in re.finditer(r"(?<!\$)\{\{[^}\n]{0,40}\}{0,2}", placeholders.PLACEHOLDER.sub("", template.body)):
         yield f"{found[0]!r} is no placeholder: " + "write {{name}} or {{name|fallback}}, with no space before the bar"
 
 

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 
 import msgspec
 
-PLACEHOLDER = re.compile(r"\{\{\s*+([A-Za-z0-9_.-]++)(?:\|([^}]{0,1000}+))?\s*+\}\}")
+# An expression of GitHub Actions, ${{ name }}, is common in prompts and is left as it is.
+PLACEHOLDER = re.compile(r"(?:\{\{|(?<!\$)\{\{\s++)([A-Za-z0-9_.-]++)(?:\|([^}]{0,1000}+))?\s*+\}\}")
 
 
 class Filled(msgspec.Struct, frozen=True):

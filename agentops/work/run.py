@@ -19,7 +19,7 @@ from agentops.work.trackers.base import Issue
 
 # None of these runs a command of the agent's choosing, as `ao intent new --check` would.
 _ALLOWED = ("ao status", "ao search", "ao why", "ao learn", "ao item show", "ao item set", "ao handoff")
-_READ_ONLY = Settings(permission_mode="dontAsk", sandbox_mode="read-only")
+_READ_ONLY = Settings(permission_mode="dontAsk", allowed_tools=[], sandbox_mode="read-only")
 
 
 class Request(msgspec.Struct, frozen=True):
@@ -124,7 +124,9 @@ class Run:
         if preparing or not terminal:
             chosen = msgspec.structs.replace(chosen, mode="non-interactive")
         if template.front.records and chosen.mode == "non-interactive":
-            chosen = _READ_ONLY.over(chosen) if preparing else chosen.over(_READ_ONLY)
+            # What the team's defaults allow is meant for making changes, and so are the flags of a later step.
+            limits = _READ_ONLY if preparing else flags.over(template.front).over(_READ_ONLY)
+            chosen = msgspec.structs.replace(limits.over(chosen), mode=chosen.mode)
         return chosen
 
     def _start(self, template: Template, plan: Plan, actor: Actor, progress: Progress) -> Outcome:
