@@ -11,7 +11,6 @@ from blake3 import blake3
 from agentops import documents
 from agentops.errors import AgentOpsError
 from agentops.events.work import Handoff
-from agentops.scrub import one_line
 from agentops.state.items import CHOICES
 from agentops.work import items, refs
 from agentops.work.trackers import Trackers, jira
@@ -58,6 +57,8 @@ def ref_of(record: Record, trackers: Trackers) -> Ref:
     named = _ID.fullmatch(record.text("id")) or _ID.fullmatch(record.file.stem)
     said = {name: record.text(name) or (named and named[name]) or "" for name in ("provider", "repo", "kind", "key")}
     provider, kind = said["provider"].lower(), said["kind"].lower()
+    if kind not in ("", "issue", "pr", "task"):
+        raise AgentOpsError(f"its kind is {kind!r}, and not issue, pr or task")
     if kind == "task" or provider == "local":
         return _task(record, trackers, record.text("target_path") or said["key"])
     urls = [record.text("remote_url"), record.text("external_ref"), said["key"]]
@@ -86,7 +87,7 @@ def item_fields(record: Record, notes: list[str]) -> items.Fields:
     if not texts["summary"] and (found := re.match(r"(?is)#+ *summary *\n(.*?)(?=\n#|\Z)", body)):
         texts["summary"], body = found[1].strip(), body[found.end() :].strip()
     texts |= {"notes": f"{texts['notes']}\n\n{body}".strip(), "state": texts["state"].lower()}
-    texts["title"] = one_line(texts["title"], 1000)
+    texts["title"] = items.as_title(texts["title"])
     named = _ID.fullmatch(record.text("id")) or _ID.fullmatch(record.file.stem)
     texts["kind"] = (record.text("kind") or (named["kind"] if named else "")).lower()
     return _checked(record, texts, notes)

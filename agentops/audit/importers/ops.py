@@ -40,10 +40,11 @@ def run(repo: Repo, actor: Actor, path: Path) -> Report:
     job.copy_files()
     job.read_records()
     new, known = append_batch(repo, actor, job.add_events)
-    report = Report(str(path), "ops records", job.copied + new, job.kept + known, job.notes + job.failures)
-    if job.failures:
-        return msgspec.structs.replace(report, error=f"{len(job.failures):,} of its files could not be imported")
-    return report
+    report = Report(str(path), "ops records", job.copied + new, job.kept + known, job.notes)
+    if not job.failures:
+        return report
+    error = f"{report.imported:,} imported, {len(job.failures):,} not: {'; '.join(job.failures)}"
+    return msgspec.structs.replace(report, error=error)
 
 
 def _type_of(file: Path) -> str | None:
@@ -104,6 +105,8 @@ class _Import:
         for file in self._files("handoff"):
             with self._reading(file):
                 record = records.read(file, self._home)
+                if not (record.front or record.body):
+                    raise AgentOpsError("it is empty")
                 handoff = records.handoff_of(record, self._item_of(record, keys, trackers))
                 _require_storable(handoff.searchable_text())
                 closed = record.text("status").lower() in ("completed", "closed", "done")
