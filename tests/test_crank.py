@@ -6,8 +6,12 @@ from hypothesis import strategies as st
 from agentops import paths
 from agentops.events.base import Actor
 from agentops.events.intent import Criterion, Intent
+from agentops.events.run import Options, Run
 from agentops.ledger.append import append
+from agentops.loop.lead import Did, Lead
 from agentops.loop.scopes import may_overlap
+from agentops.state.runs import History
+from agentops.validation.progress import Progress
 from tests.crew import FIX, Crew, phases
 
 
@@ -104,3 +108,15 @@ _PATHS = [f"{a}{b}{c}" for a in _NAMES for b in ["", *(f"/{n}" for n in _NAMES)]
 def test_scopes_that_share_a_path_never_run_side_by_side(one, other):
     first, second = paths.Patterns([one]), paths.Patterns([other])
     assert may_overlap([one], [other]) or not any(path in first and path in second for path in _PATHS)
+
+
+def test_workers_side_by_side_are_never_promised_more_than_the_cost_limit(repo, world):
+    opened, ann, options = repo.open(), Actor("Ann", "ann@example.com", "ann"), Options(max_cost_usd=10)
+    run = append(opened, ann, "Run", Run("crank", opened.head(), options))
+    lead = Lead(opened, ann, History(run, options, [], None), Progress(), bool)
+    lead.desk.create(world.home)
+    lead.side_by_side = 2
+
+    assert [lead.allowance("first"), lead.allowance("second")] == [5, 5]
+    lead.step("first", "implement", lambda: Did(cost_usd=4))
+    assert lead.allowance("third") == 1

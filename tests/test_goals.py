@@ -75,7 +75,12 @@ def test_a_table_reads_the_same_however_it_was_saved(text):
 
 @pytest.mark.parametrize(
     ("text", "said"),
-    [(TABLE.replace("\\|", "|"), "too many cells"), (TABLE.replace("plain", "piped"), "twice"), ("# Hi", "no goals")],
+    [
+        (TABLE.replace("\\|", "|"), "too many cells"),
+        (TABLE.replace("plain", "piped"), "twice"),
+        ("# Hi", "no goals"),
+        (TABLE.replace("test -e", "test\xa0-e"), "no-break space"),
+    ],
 )
 def test_a_table_that_would_be_misread_is_refused(text, said):
     with pytest.raises(AgentOpsError, match=said):

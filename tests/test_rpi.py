@@ -234,3 +234,22 @@ def test_a_change_that_breaks_the_setup_is_sent_back_for_repair(world):
     crew.on("implement-2", "rm src/broken")
     crew.run("rpi", "start", crew.intent(), "--repairs", "1")
     assert "setup `! ls src/broken` failed" in crew.prompt("implement", 2)
+
+
+def test_a_run_from_a_sparse_linked_worktree_sees_every_file_and_leaves_the_sparse_rules_alone(crew):
+    intent = crew.intent()
+    crew.repo.sh("git worktree add -q --detach ../side && git -C ../side sparse-checkout set docs")
+    report = crew.repo.ao("rpi", "start", intent, "--json", cwd="../side").json
+    assert crew.repo.git("diff", "--numstat", "main", report["branch"]) == "1\t0\tsrc/a.txt"
+    assert crew.repo.git("sparse-checkout", "list", cwd="../side") == "docs"
+
+
+def test_a_teammate_sees_a_run_but_cannot_resume_it_and_no_branch_is_pushed(crew):
+    crew.repo.sh("git init -q --bare ../origin.git; git remote add origin ../origin.git; git push -qu origin main")
+    run = crew.run("rpi", "start", crew.intent())["id"]
+    crew.repo.ao("sync")
+    bob = crew.world.clone("bob")
+    bob.ao("sync")
+    assert bob.ao("rpi", "status", run, "--json").json["result"] == "PASS"
+    assert "another clone" in bob.refused("rpi", "resume", run)
+    assert crew.world.origin.git("branch", "--format=%(refname:short)") == "main"

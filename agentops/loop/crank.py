@@ -1,7 +1,6 @@
 """Runs intents wave by wave: workers side by side, then the lead integrates what passed."""
 
 import itertools
-import time
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import partial
 
@@ -13,8 +12,6 @@ from agentops.loop.lead import Did, Lead
 from agentops.loop.task import Task
 from agentops.loop.workplace import Workplace
 from agentops.validation import checks, in_place
-
-_TICK_SECONDS = 0.1
 
 
 def drive(lead: Lead) -> tuple[Result, str]:
@@ -42,12 +39,12 @@ def _develop(lead: Lead, tasks: list[Task], label: str) -> list[Task]:
         task.place.leave()
         return passed
 
-    lead.side_by_side, started = max(1, min(lead.options.jobs, len(tasks))), time.monotonic()
+    lead.side_by_side = max(1, min(lead.options.jobs, len(tasks)))
+    lead.progress.note(f"{label}: {', '.join(task.name for task in tasks) or 'all are blocked'}")
     with ThreadPoolExecutor(lead.side_by_side) as pool:
         try:
             running = [pool.submit(develop, task) for task in tasks]
-            while wait(running, _TICK_SECONDS).not_done:
-                lead.progress.waiting(label, time.monotonic() - started)
+            wait(running)
         except BaseException:
             # Ctrl-C reaches only this thread.
             lead.interrupted.set()

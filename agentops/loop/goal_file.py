@@ -141,6 +141,9 @@ def _goal(entry: Any, number: int) -> Goal:
         check = str(check).lower()
     if not isinstance(check, str) or not check.strip():
         raise ValueError(f"goal {name} has no check; give a shell command, in quotes")
+    # To the shell it is part of a word, and nobody can see it.
+    if "\xa0" in check.strip():
+        raise ValueError(f"the check of goal {name} holds a no-break space; type an ordinary one")
     given = str(weight).strip() if type(weight) in (str, int, float) else ""
     if not re.fullmatch(r"0?([1-9]|10)(\.0+)?", given):
         raise ValueError(f"goal {name} needs a whole weight from 1 to 10" + (f", not {given[:20]!r}" if given else ""))

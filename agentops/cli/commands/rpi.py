@@ -42,9 +42,9 @@ def command() -> None:
 @click.option("--interactive", is_flag=True, help="Show the plan, and go on only if you approve it.")
 @run_options.working
 def start(target: str, first_phase: Phase | None, as_json: bool, **options: Any) -> int:
-    """Research, plan, implement and validate in a worktree; commit on PASS.
+    """Research, plan, implement, validate, and commit on PASS.
 
-    The commit goes on a new branch, and nothing is pushed. A GOAL of - is read from standard input.
+    It works in a worktree, commits on a new branch and never pushes. A GOAL of - is read from standard input.
     Exits 0 for PASS, 1 for FAIL and 3 for NOT_PROVEN or a run that stopped early.
 
     \b
