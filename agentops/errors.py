@@ -11,6 +11,15 @@ class GitError(AgentOpsError):
     """The git program refused."""
 
 
+class ReadOnlyGit(GitError):
+    """Nothing can be stored in the repository."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            ".git is read-only; in a sandbox such as Codex's, use the agentops MCP tools (ao setup codex installs them)"
+        )
+
+
 class PolicyError(AgentOpsError):
     """A policy file cannot be used."""
 

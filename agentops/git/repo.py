@@ -5,7 +5,7 @@ from collections.abc import Generator, Iterable, Mapping
 from functools import cached_property
 
 from agentops import paths
-from agentops.errors import AgentOpsError, GitError
+from agentops.errors import AgentOpsError, GitError, ReadOnlyGit
 from agentops.process import plain
 
 # Output is parsed, so the user's language, pathspec defaults and object replacements must not reach it.
@@ -169,5 +169,6 @@ def complaint(finished: plain.Finished) -> str:
 
 def _checked(finished: plain.Finished) -> plain.Finished:
     if finished.returncode:
-        raise GitError(f"git: {complaint(finished)}")
+        cause = complaint(finished)
+        raise ReadOnlyGit() if cause.endswith("Read-only file system") else GitError(f"git: {cause}")
     return finished

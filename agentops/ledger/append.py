@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar, cast
 
-from agentops.errors import AgentOpsError
+from agentops.errors import AgentOpsError, ReadOnlyGit
 from agentops.events import codec
 from agentops.events.base import Actor, Body, Event
 from agentops.git import commits, history, signing
@@ -105,7 +105,7 @@ class Batch:
 def _one_writer(repo: Repo) -> Iterator[None]:
     """Writers queue here rather than race. The compare-and-swap is what keeps them correct."""
     if not os.access(repo.common_dir, os.W_OK):
-        raise AgentOpsError(f"cannot write the ledger: {repo.common_dir} is read-only")
+        raise ReadOnlyGit
     folder = os.open(repo.common_dir, os.O_RDONLY)
     try:
         # Some network file systems have no locks.
