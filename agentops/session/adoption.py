@@ -1,0 +1,12 @@
+"""Finds the work tree around a path without starting git. Agent hooks ask this before every tool call."""
+
+import os
+
+
+def adopted_root(path: str) -> str | None:
+    """The top of the work tree that holds `path`, if that tree has a policy file. The path need not exist."""
+    folder = os.path.realpath(path)
+    while not os.path.lexists(os.path.join(folder, ".git")):
+        if folder == (folder := os.path.dirname(folder)):
+            return None
+    return folder if os.path.exists(os.path.join(folder, ".agentops.toml")) else None
