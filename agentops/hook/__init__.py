@@ -1,1 +1,1 @@
-"""What hooks run: `python -I -m agentops.hook HOOK`. It loads neither click nor, usually, pygit2."""
+"""What hooks run: `python -I -m agentops.hook HOOK` for git, and `agent EVENT` for agents. Neither loads click."""

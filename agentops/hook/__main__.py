@@ -4,6 +4,11 @@ import sys
 # The process is over in milliseconds, and collecting during imports is a good part of them.
 gc.disable()
 
+if sys.argv[1:2] == ["agent"]:
+    from agentops.session.lifecycle import dispatch
+
+    dispatch.main("".join(sys.argv[2:3]))
+
 from agentops.hook.git import main  # noqa: E402
 
 sys.exit(main(sys.argv[1:]))

@@ -18,16 +18,22 @@ from agentops.render import output
 def command(
     query: tuple[str, ...], path: tuple[str, ...], intent: str | None, budget: int, limit: int, as_json: bool
 ) -> None:
-    """Print the learnings that bear on the work, ready for a prompt.
+    """Print a briefing on the work, ready for a prompt.
 
-    With no query and no path, the work is the current intent. When nothing is relevant, nothing is printed.
-    The intent's next verdict cites what was shown.
+    It holds the intent, its last verdict, the open handoff and the learnings that bear on them, as the hook at the
+    start of a session does. With a query or a path, it holds only the learnings about those. When there is nothing
+    to say, nothing is printed. The intent's next verdict cites the learnings that were shown.
 
     \b
     ao inject
     ao inject 'retry the webhook delivery' --path src/webhook.py --budget 500
     """
     repo = Repo.open()
-    paths = [repo.relative(each) for each in path]
-    shown = inject(repo, " ".join(query), intent=intent_at_hand(repo, intent), paths=paths, budget=budget, limit=limit)
+    paths, work = [repo.relative(each) for each in path], intent_at_hand(repo, intent)
+    if query or paths:
+        shown = inject(repo, " ".join(query), intent=work, paths=paths, budget=budget, limit=limit)
+    else:
+        from agentops.session.briefing import briefing
+
+        shown = briefing(repo, work, budget=budget, limit=limit)
     output.emit(shown, lambda each: each.text.splitlines(), as_json=as_json)

@@ -1,0 +1,1 @@
+"""Installs the skills and hooks into an agent program's folders, and takes them out again."""
