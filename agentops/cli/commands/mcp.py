@@ -1,0 +1,26 @@
+import importlib.util
+import os
+import sys
+
+import click
+
+from agentops.cli.options import json_option
+from agentops.errors import AgentOpsError
+
+
+@click.command("mcp")
+@click.option("-C", "--folder", type=click.Path(exists=True, file_okay=False), help="Serve the repository there.")
+@json_option
+def command(folder: str | None, as_json: bool) -> None:
+    """Serve the loop as MCP tools, on standard input and output.
+
+    The tools are intent, validate, status, why, learn, search and handoff. `ao setup codex` registers the server.
+
+    \b
+    claude mcp add agentops -- ao mcp
+    ao mcp -C ~/src/shop
+    """
+    if not importlib.util.find_spec("mcp"):
+        raise AgentOpsError("the MCP server is an extra; run: pip install 'agentops-ledger[mcp]'")
+    os.chdir(folder or ".")
+    os.execv(sys.executable, [sys.executable, "-I", "-m", "agentops.mcp"])

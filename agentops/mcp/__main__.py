@@ -1,0 +1,3 @@
+from agentops.mcp.server import server
+
+server.run()
