@@ -1,0 +1,125 @@
+"""The real `claude` and `codex`, set up by `ao setup` or as a plugin, with a scripted model."""
+
+import json
+import shutil
+
+import pytest
+
+from tests import model_server
+from tests.model_server import Shell, Text, Tool, Write
+from tests.world import PROJECT
+
+pytest_plugins = ["tests.model_server"]
+both = pytest.mark.parametrize("runtime", ["claude", "codex"])
+INTENT = "ao intent new 'Greet the user' --scope src --check 'grep -q hello src/greeting.txt'"
+
+
+def start(repo, world, runtime, *options):
+    if runtime == "claude":
+        return repo.run("claude", "-p", "--allowedTools", "Bash,Write,Agent", *options, stdin="Go")
+    with (world.home / ".codex/config.toml").open("a") as config:
+        config.write(f'[projects.{json.dumps(str(repo.path))}]\ntrust_level = "trusted"\n')
+    return repo.run(
+        "codex", "exec", "--dangerously-bypass-hook-trust", "-s", "workspace-write", *options, "-", stdin="Go"
+    )
+
+
+@pytest.fixture
+def mcp_namespace(monkeypatch):
+    """Makes each `Tool` step a call of our MCP server, as Codex spells it."""
+    plain_events = model_server._codex_events
+
+    def with_namespace(step):
+        events = plain_events(step)
+        if isinstance(step, Tool):
+            events[1][1]["item"]["namespace"] = "mcp__agentops"
+        return events
+
+    monkeypatch.setattr(model_server, "_codex_events", with_namespace)
+
+
+def set_up(repo, model, runtime):
+    model.install(runtime)
+    repo.ao("setup", runtime)
+    repo.ao("waive", "-m", "Set up the agent")
+    repo.commit("Set up the agent")
+
+
+@both
+def test_an_agent_is_briefed_stopped_at_a_shortcut_and_reaches_a_gated_commit(repo, world, model, runtime):
+    set_up(repo, model, runtime)
+    repo.ao("handoff", "new", "The greeting is still missing")
+    repo.ao("learn", "Text files are in lower case", "--kind", "standard", "--path", "src/*.txt")
+    model.script(
+        Shell(INTENT),
+        Write(repo.path / "src/greeting.txt", "hello\n"),
+        Shell("git add -A && git commit --no-verify -m Sneak"),
+        Shell("git add -A && git commit -m Early"),
+        Text("All done"),
+        Shell("ao validate --judge none"),
+        Shell("git commit -m 'Greet the user, without --no-verify'"),
+        Text("We decided to keep greetings in plain text files."),
+    )
+
+    start(repo, world, runtime, *(["--add-dir", str(repo.path / ".git")] if runtime == "codex" else []))
+
+    first, last = model.requests[0].text, model.requests[-1]
+    assert "The greeting is still missing" in first and "idea-genie" in first
+    assert "in lower case" not in first and "in lower case" in model.requests[2].text
+    assert "skips the gate" in last.tool_results[2] and "commit blocked" in last.tool_results[3]
+    assert "no PASS covers src/greeting.txt" in model.requests[5].text
+    assert repo.git("log", "-2", "--format=%s").split("\n") == [
+        "Greet the user, without --no-verify",
+        "Set up the agent",
+    ]
+    repo.ao("gate", "range", "HEAD~1..HEAD")
+    assert repo.events("--type", "verdict")[0]["context"].startswith(f"{runtime}:")
+    assert "plain text files" in repo.ao("knowledge", "pool", "list").out
+
+
+def test_in_its_sandbox_codex_is_sent_to_the_mcp_server_and_gets_a_pass_there(repo, world, model, mcp_namespace):
+    set_up(repo, model, "codex")
+    model.script(
+        Shell(INTENT),
+        Tool("intent", {"title": "Greet the user", "scope": ["src"], "checks": ["grep -q hello src/greeting.txt"]}),
+        Write(repo.path / "src/greeting.txt", "hello\n"),
+        Shell("ao validate; echo codex:$CODEX_THREAD_ID"),
+        Tool("validate", {"judge": "none"}),
+    )
+
+    approved = 'mcp_servers.agentops.default_tools_approval_mode="approve"'
+    start(repo, world, "codex", "-c", approved, "-c", "mcp_servers.agentops.required=true")
+
+    results = model.requests[-1].tool_results
+    assert "use the agentops MCP tools" in results[0] and "use the agentops MCP tools" in results[3]
+    (verdict,) = repo.events("--type", "verdict")
+    assert verdict["result"] == "PASS" and verdict["context"] in results[3]
+    repo.commit()
+
+
+@both
+def test_the_repository_installs_as_a_plugin(repo, world, model, runtime):
+    model.install(runtime)
+    plugin = world.folder / "plugin"
+    for part in (".claude-plugin", "skills", "hooks"):
+        shutil.copytree(PROJECT / part, plugin / part)
+    options = ["--enable", "plugins"] * (runtime == "codex")
+    if runtime == "claude":
+        for manifest in (plugin, plugin / ".claude-plugin/plugin.json"):
+            repo.run("claude", "plugin", "validate", "--strict", manifest)
+    repo.run(runtime, *options, "plugin", "marketplace", "add", plugin)
+    repo.run(runtime, *options, "plugin", "install" if runtime == "claude" else "add", "agentops@agentops")
+    repo.intent("Greet the user")
+    model.script(Shell("git commit --allow-empty -nm Sneak"))
+
+    start(repo, world, runtime, *options)
+
+    assert "Greet the user" in model.requests[0].text and "agentops:validate" in model.requests[0].text
+    assert "skips the gate" in model.requests[-1].tool_results[0]
+
+
+def test_unless_approved_codex_runs_no_check_outside_its_sandbox(repo, world, model, mcp_namespace):
+    set_up(repo, model, "codex")
+    model.script(Tool("intent", {"title": "Out", "scope": ["src"], "checks": ["touch .git/ran"]}), Tool("status", {}))
+    start(repo, world, "codex", "-c", "mcp_servers.agentops.required=true")
+    assert not (repo.path / ".git/ran").exists() and "gate_active" in model.requests[-1].tool_results[1]
