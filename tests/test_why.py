@@ -53,10 +53,10 @@ def test_a_revocation_hangs_under_what_it_withdraws(repo):
 
 
 def test_a_busy_path_shows_its_newest_work_and_says_where_the_rest_is(repo):
-    for number in range(6):
+    for number in range(4):
         repo.land("src/a.txt", 1, f"Take {number}")
 
     assert [each["subject"] for each in repo.ao("why", "src", "--json").json["intents"]] == [
-        f"Take {number}" for number in (5, 4, 3, 2, 1)
+        f"Take {number}" for number in (3, 2, 1)
     ]
     assert repo.ao("why", "src/a.txt").out.endswith("older events: ao log --path src/a.txt\n")

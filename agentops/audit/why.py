@@ -24,8 +24,8 @@ from agentops.state.catalog import Catalog, Filter, Summary
 from agentops.state.items import Items
 
 # A trace is read by a person, and takes the same time however long the history is.
-_COMMITS = 3
-_INTENTS = 5
+_NEWEST = 3
+_INTENTS_OF_AN_ITEM = 10
 _EVENTS = 30
 _LANDING_TRIES = 20
 
@@ -73,20 +73,18 @@ def _of_commit(catalog: Catalog, commit: str) -> Trace:
 def _of_path(catalog: Catalog, name: str) -> Trace | None:
     repo = catalog.repo
     path, head = repo.relative(name), repo.head()
-    nodes = graph.walk(repo, [head], f"-{_COMMITS}", touching=[path]) if head else []
+    nodes = graph.walk(repo, [head], f"-{_NEWEST}", touching=[path]) if head else []
     # Older commits are a courtesy, so the edge of a shallow clone is no error for them.
     nodes[1:] = [node for node in nodes[1:] if node.id not in repo.shallow]
-    events = list(catalog.select(Filter(path=None if path == "." else path), _EVENTS))
+    events, more = listing.latest_on(catalog, path, _EVENTS)
     if not (nodes or events or os.path.lexists(name)):
         return None
     commits = _covered(Auditor(catalog, head, only=paths.Patterns([paths.literal(path)])), nodes) if head else []
-    recent = list(dict.fromkeys(each.intent or each.id for each in events))
-    shown = [each for each in events if each.type == Learning.type or (each.intent or each.id) in recent[:_INTENTS]]
-    intents, tree = story.grow(catalog, [*_grants(commits), *shown], commits, among=recent[:_INTENTS])
+    recent = list(dict.fromkeys(each.intent or each.id for each in events))[:_NEWEST]
+    shown = [each for each in events if each.type == Learning.type or (each.intent or each.id) in recent]
+    intents, tree = story.grow(catalog, [*_grants(commits), *shown], commits, among=recent)
     last, coverage = (commits[0].id, commits[0].changes) if commits else (None, [])
-    return Trace(
-        "path", path, last, coverage, commits, intents, tree, len(shown) < len(events) or len(events) == _EVENTS
-    )
+    return Trace("path", path, last, coverage, commits, intents, tree, more or len(shown) < len(events))
 
 
 def _of_event(catalog: Catalog, event: Summary) -> Trace:
@@ -111,7 +109,7 @@ def _of_item(catalog: Catalog, name: str) -> Trace | None:
         known, every = items.get(key), items.intents(key)
         if not (known or every):
             return None
-        seeds = [catalog.find(intent) for intent in every[:_INTENTS]]
+        seeds = [catalog.find(intent) for intent in every[:_INTENTS_OF_AN_ITEM]]
         commits = _landings(catalog, seeds)
         intents, tree = story.grow(catalog, seeds, commits)
         tree = tree or [story.item_branch(items, key)]
@@ -147,7 +145,7 @@ def _landings(catalog: Catalog, seeds: Iterable[Summary]) -> list[Commit]:
     wanted = [each.id for each in seeds if each.type == Waiver.type or each.result == Result.PASS]
     for intent in dict.fromkeys(each.intent for each in seeds if each.intent):
         passes = (each for each in catalog.select(Filter([Verdict.type], intent)) if each.result == Result.PASS)
-        wanted += [each.id for each in passes][:_COMMITS]
+        wanted += [each.id for each in passes][:_NEWEST]
     found: dict[str, Commit] = {}
     for event in catalog.load(list(dict.fromkeys(wanted))):
         for commit in _resting_on(catalog, event, "HEAD") or _resting_on(catalog, event, "--branches", "--remotes"):

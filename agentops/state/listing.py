@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import msgspec
 
-from agentops.state.catalog import Catalog
+from agentops.state.catalog import Catalog, Filter, Summary
 
 _AMONG = "IN (SELECT value FROM json_each(?))"
+_MOST_ROWS = 200
 
 
 def commits_in_order(
@@ -27,3 +28,16 @@ def mentioning(catalog: Catalog, kind: str, text: str) -> list[str]:
     """The ids of the events of one type whose subjects hold this text, oldest first."""
     query = "SELECT id FROM events WHERE type = ? AND instr(subject, ?) ORDER BY clock, id"
     return [found for (found,) in catalog.rows(query, kind, text)]
+
+
+def latest_on(catalog: Catalog, path: str, limit: int) -> tuple[list[Summary], bool]:
+    """The newest events on a file or folder, and whether there are more."""
+    if path == ".":
+        found = list(catalog.select(Filter(), limit + 1))
+        return found[:limit], len(found) > limit
+    # An event has a row for each of its paths, and DISTINCT would sort them all.
+    newest = "SELECT clock, id FROM paths WHERE {} ORDER BY clock DESC, id DESC LIMIT ?2"
+    tests = ("path = ?1", "path > ?1 || '/' AND path < ?1 || '0'")
+    rows = [row for test in tests for row in catalog.rows(newest.format(test), path, _MOST_ROWS)]
+    ids = [event_id for _, event_id in sorted(set(rows), reverse=True)]
+    return [catalog.find(each) for each in ids[:limit]], len(ids) > limit or len(rows) >= _MOST_ROWS
