@@ -208,6 +208,10 @@ def test_a_repository_without_commits_has_an_empty_audit(world, form):
     assert world.empty().ao("audit", "--format", form).out
 
 
+def test_a_repository_that_has_not_adopted_the_gate_is_told_how(world):
+    assert "3 uncovered\nledger: none in this clone\nnext: ao init" in world.plain().ao("audit", code=1).out
+
+
 def test_bad_requests_are_refused(repo):
     assert "is not a commit" in repo.refused("audit", "--", "--all")
     assert "is not a range" in repo.refused("audit", "..HEAD")

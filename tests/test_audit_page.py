@@ -82,17 +82,17 @@ def test_hostile_text_stays_text_everywhere_in_light_dark_and_narrow(world, open
 
 def test_intents_can_be_searched_and_read_by_keyboard_alone(repo, open_audit):
     opened = repo.open()
-    drafts = [(f"Task {n}", Intent(f"Task {n}", ["src"], [Criterion("c1", f"needle{n}x")])) for n in range(60)]
+    drafts = [(f"Task {n}", Intent(f"Task {n}", ["src"], [Criterion("c1", f"needle{n}x")])) for n in range(1060)]
     append_all(opened, current_actor(opened), drafts)
     repo.land("src/a.txt", 1, "Landed")
 
     page = open_audit(repo)
     status = page.locator("#intents [role=status]")
-    expect(status).to_have_text("25 of 61")
+    expect(status).to_have_text("25 of 1,061")
     page.keyboard.press("/")
     for key in ["Tab"] * 27 + ["Enter"]:
         page.keyboard.press(key)
-    expect(status).to_have_text("50 of 61")
+    expect(status).to_have_text("50 of 1,061")
     expect(page.locator("#intents summary").nth(25)).to_be_focused()
 
     page.keyboard.press("/")

@@ -130,7 +130,7 @@ class Auditor:
         early = not rules and self._predates_adoption(node.id)
         own = self.policy_at(node.id) if early else None
         before_adoption = early and not own
-        rules = rules or own or self.policy_at(self._adopter) or Policy()
+        rules = rules or own or self.policy_at(self.adopter) or Policy()
         starts = [Start(parent, trunk=bool(node.parents[1:]) and parent in self._mainline) for parent in node.parents]
         question = Question(
             starts or [Start(None)], node.id, [node.id], rules, [], [node.id, self.tip], bool(own), self._only
@@ -164,7 +164,7 @@ class Auditor:
         return self._grants[ruling_id]
 
     @cached_property
-    def _adopter(self) -> str | None:
+    def adopter(self) -> str | None:
         """The commit whose history tells when the gate began, and whose policy holds for branches older than that."""
         return next(filter(self.policy_at, self.published), None) or next(
             filter(self.policy_at, [self.repo.head()]), None
@@ -172,7 +172,7 @@ class Auditor:
 
     @cached_property
     def _since_adoption(self) -> set[str] | None:
-        adoption = graph.last_added(self.repo, self._adopter, POLICY_FILE) if self._adopter else None
+        adoption = graph.last_added(self.repo, self.adopter, POLICY_FILE) if self.adopter else None
         return set(history.commits(self.repo, self.tip, f"^{adoption}", "--")) if adoption else None
 
     def _predates_adoption(self, commit: str) -> bool:

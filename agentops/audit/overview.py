@@ -144,7 +144,9 @@ class _Fold:
 
 def _ruled(event: Event[Body], body: Verdict, revoked: bool) -> Ruled:
     facts, paths = body.facts, body.touched_paths()
-    judges = [Judged(f"{each.judge} ({each.context})", each.answers, each.findings) for each in facts.judgements]
+    judges = [
+        Judged(each.context if each.is_review else each.judge, each.answers, each.findings) for each in facts.judgements
+    ]
     evidence = (body.reasons, list(map(_check, facts.checks)), judges)
     return Ruled(event.id, event.time, body.result, facts.authors, paths[:_MOST_PATHS], len(paths), *evidence, revoked)
 

@@ -41,6 +41,7 @@ class Audit(msgspec.Struct, frozen=True):
     """`commits` are newest first, and `more` says that the limit cut older ones off. `totals` counts changes."""
 
     ok: bool
+    adopted: bool
     start: str | None
     end: str | None
     more: bool
@@ -59,7 +60,8 @@ def audit(repo: Repo, revisions: str | None = None, limit: int | None = None) ->
     else:
         start, end, limit = None, repo.commit(revisions) if revisions else repo.head(), limit or DEFAULT_LIMIT
     with contextlib.closing(Catalog(repo)) as catalog:
-        commits, more = _commits(Auditor(catalog, end, start), limit) if end else ([], False)
+        auditor = Auditor(catalog, end, start) if end else None
+        commits, more = _commits(auditor, limit) if auditor else ([], False)
         problems = catalog.problems()
         invalid, unreadable = (
             [Problem(p.commit, p.problem or "") for p in problems if p.invalid is bad] for bad in (True, False)
@@ -68,7 +70,8 @@ def audit(repo: Repo, revisions: str | None = None, limit: int | None = None) ->
         waivers = _waivers(catalog, commits, every=start is None)
     counts = Counter(change.status for commit in commits for change in commit.changes)
     totals = {status: counts[status] for status in Status}
-    return Audit(not (invalid or totals[Status.UNCOVERED]), start, end, more, totals, commits, waivers, chain)
+    ok, adopted = not (invalid or totals[Status.UNCOVERED]), bool(auditor and auditor.adopter)
+    return Audit(ok, adopted, start, end, more, totals, commits, waivers, chain)
 
 
 def _commits(auditor: Auditor, limit: int | None) -> tuple[list[Commit], bool]:

@@ -92,7 +92,7 @@ def _notes(body: Body) -> Iterable[str]:
         yield from [f"revises {short(body.revises)}"] if body.revises else ()
         yield from (f"{criterion.id}: {criterion.label}" for criterion in body.criteria)
     elif isinstance(body, Verdict):
-        yield from (f"judged by {each.judge} ({each.context})" for each in body.facts.judgements)
+        yield from (f"judged by {each.context if each.is_review else each.judge}" for each in body.facts.judgements)
         proofs = (run for run in body.facts.checks if run.red_before and run.outcome == "passed")
         yield from (f"went from red to green: {run.command}" for run in proofs)
         yield from body.reasons

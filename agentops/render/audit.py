@@ -60,10 +60,12 @@ def next_step(audit: Audit) -> str | None:
         return "ao verify"
     if audit.ok:
         return None
+    if not audit.adopted:
+        return "ao init && git add .agentops.toml && git commit"
     if audit.chain.tip is None:
         return "ao sync --fetch"
     commit = next(short(c.id) for c in audit.commits if c.uncovered)
-    return f"ao validate -m TITLE --range {commit}^..{commit}, or ao waive with that range"
+    return f"ao validate -m TITLE --range {commit}^..{commit}"
 
 
 def markdown(audit: Audit) -> Iterator[str]:

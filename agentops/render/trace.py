@@ -34,13 +34,15 @@ def _head(trace: Trace) -> Iterator[str]:
         yield from coverage.commit_lines(commit)
 
 
-def _lines(branch: Branch, first: str, rest: str) -> Iterator[str]:
+def _lines(branch: Branch, first: str, rest: str, above: str = "") -> Iterator[str]:
     name = branch.id if branch.type == "item" else short(branch.id)
     label = " ".join(filter(None, (branch.type, name, branch.result)))
     about = ", ".join(filter(None, (branch.by, branch.time and branch.time[:10])))
-    yield f"{first}{label}: {one_line(branch.title, _WIDEST_TEXT)}" + f"  ({about})" * bool(about)
+    # A verdict's subject repeats its intent's.
+    title = "" if branch.type == "verdict" and branch.title == above else one_line(branch.title, _WIDEST_TEXT)
+    yield f"{first}{label}" + f": {title}" * bool(title) + f"  ({about})" * bool(about)
     for note in branch.notes:
         yield f"{rest}{'│' if branch.children else ' '}  {one_line(note, _WIDEST_TEXT)}"
     for child in branch.children:
         last = child is branch.children[-1]
-        yield from _lines(child, rest + ("└─ " if last else "├─ "), rest + ("   " if last else "│  "))
+        yield from _lines(child, rest + ("└─ " if last else "├─ "), rest + ("   " if last else "│  "), branch.title)

@@ -7,6 +7,7 @@ import base64
 import gzip
 import hashlib
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from importlib import resources
 
 import jinja2
@@ -22,6 +23,8 @@ from agentops.render import audit as words
 from agentops.render import coverage, output
 from agentops.render.page.charts import chart
 from agentops.scrub import printable
+
+_SLICE = 1000
 
 
 def page(audit: Audit, overview: Overview) -> str:
@@ -49,17 +52,25 @@ def page(audit: Audit, overview: Overview) -> str:
         script=script,
         style_hash=_hash(style),
         script_hash=_hash(script),
-        data=_packed(audit, overview),
+        slices=_slices(audit, overview),
     )
 
 
-def _packed(audit: Audit, overview: Overview) -> str:
+def _slices(audit: Audit, overview: Overview) -> Iterator[tuple[str, str]]:
+    """Each list in pieces, so that its first rows show before the rest is unpacked."""
     commits = [
         msgspec.structs.asdict(commit) | {"changes": [(c.path, c.status, coverage.detail(c)) for c in commit.changes]}
         for commit in audit.commits
     ]
-    lists = msgspec.json.encode({"commits": commits, "intents": overview.intents, "learnings": overview.learnings})
-    return base64.b64encode(gzip.compress(lists, compresslevel=3, mtime=0)).decode()
+    lists: dict[str, Sequence[object]] = {
+        "commits": commits,
+        "intents": overview.intents,
+        "learnings": overview.learnings,
+    }
+    for name, rows in lists.items():
+        for start in range(0, len(rows), _SLICE):
+            packed = gzip.compress(msgspec.json.encode(rows[start : start + _SLICE]), compresslevel=3, mtime=0)
+            yield name, base64.b64encode(packed).decode()
 
 
 def _hash(text: str) -> str:

@@ -101,58 +101,60 @@ function learningRow(learning) {
 
 const strings = (value) => (typeof value === "object" ? Object.values(value ?? {}).map(strings).join("\n") : value);
 
-function show(name, rows, draw, tags) {
+function unpack(slice) {
+  const packed = atob(slice.textContent);
+  const bytes = new Uint8Array(packed.length);
+  for (let index = 0; index < packed.length; index++) bytes[index] = packed.charCodeAt(index);
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+}
+
+async function show(name, draw, tags) {
   const [search, choice, list, status, more] = ["input", "select", "ul", "[role=status]", "button"].map((selector) =>
     document.querySelector(`#${name} ${selector}`),
   );
   if (!search) return;
-  const texts = [];
-  const text = (index) => (texts[index] ??= strings(rows[index]).toLowerCase());
+  const waiting = [...document.querySelectorAll(`script[data-list=${name}]`)];
+  const entries = [];
   let matches = [];
+  let wanted = PAGE;
 
-  function extend() {
-    const added = matches.slice(list.children.length, list.children.length + PAGE).map(draw);
+  function matching(among) {
+    const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
+    const chosen = choice.value;
+    return among.filter(({ row, text }) => (!chosen || tags(row).includes(chosen)) && words.every((word) => text.includes(word)));
+  }
+
+  function fill() {
+    const added = matches.slice(list.children.length, wanted).map(({ row }) => draw(row));
     list.append(...added);
     more.hidden = list.children.length === matches.length;
-    status.textContent = matches.length ? `${number(list.children.length)} of ${number(matches.length)}` : "Nothing matches.";
+    const count = `${number(list.children.length)} of ${number(matches.length)}`;
+    status.textContent = waiting.length ? "Loading…" : matches.length ? count : "Nothing matches.";
     return added;
   }
 
   function filter() {
-    const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
-    matches = rows.filter(
-      (row, index) => (!choice.value || tags(row).includes(choice.value)) && words.every((word) => text(index).includes(word)),
-    );
+    [matches, wanted] = [matching(entries), PAGE];
     list.replaceChildren();
-    extend();
-  }
-
-  // The search texts are made in slices while the page is idle, so that the first key does not wait for them.
-  function prepare(from) {
-    for (let index = from; index < Math.min(from + 500, rows.length); index++) text(index);
-    if (from < rows.length) setTimeout(prepare, 0, from + 500);
+    fill();
   }
 
   search.addEventListener("input", filter);
   choice.addEventListener("change", filter);
   more.addEventListener("click", () => {
+    wanted += PAGE;
     // The button may vanish, so the keyboard goes on from the first new row.
-    const [first] = extend();
+    const [first] = fill();
     const target = first.querySelector("summary") ?? Object.assign(first, { tabIndex: -1 });
     target.focus();
   });
-  filter();
-  setTimeout(prepare, 0, 0);
-}
-
-async function load() {
-  const packed = atob(document.getElementById("data").textContent);
-  const bytes = new Uint8Array(packed.length);
-  for (let index = 0; index < packed.length; index++) bytes[index] = packed.charCodeAt(index);
-  const data = await new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
-  show("commits", data.commits, commitRow, statuses);
-  show("intents", data.intents, intentRow, (intent) => [standing(intent)]);
-  show("learnings", data.learnings, learningRow, (learning) => [learning.kind]);
+  while (waiting.length) {
+    const arrived = (await unpack(waiting[0])).map((row) => ({ row, text: strings(row).toLowerCase() }));
+    waiting.shift().remove();
+    entries.push(...arrived);
+    matches.push(...matching(arrived));
+    fill();
+  }
 }
 
 document.addEventListener("keydown", (event) => {
@@ -163,4 +165,6 @@ document.addEventListener("keydown", (event) => {
   }
 });
 
-load();
+show("commits", commitRow, statuses);
+show("intents", intentRow, (intent) => [standing(intent)]);
+show("learnings", learningRow, (learning) => [learning.kind]);
