@@ -1,3 +1,5 @@
+from benchmarks.synth import synthesise
+
 LESSON = "When you edit src/a.txt, keep line 1 short: the parser reads only 80 bytes"
 
 
@@ -60,3 +62,11 @@ def test_a_busy_path_shows_its_newest_work_and_says_where_the_rest_is(repo):
         f"Take {number}" for number in (3, 2, 1)
     ]
     assert repo.ao("why", "src/a.txt").out.endswith("older events: ao log --path src/a.txt\n")
+
+
+def test_a_busy_folder_and_a_quiet_one_both_show_their_newest_intents(repo):
+    synthesise(repo.path, 300)
+
+    for folder in ("src", "src/queue"):
+        newest = list(dict.fromkeys(each["intent"] for each in repo.events("--path", folder)))[:3]
+        assert [each["id"] for each in repo.ao("why", folder, "--json").json["intents"]] == newest

@@ -26,7 +26,7 @@ from agentops.state.items import Items
 # A trace is read by a person, and takes the same time however long the history is.
 _NEWEST = 3
 _INTENTS_OF_AN_ITEM = 10
-_EVENTS = 30
+_EVENTS = 20
 _LANDING_TRIES = 20
 
 
@@ -76,7 +76,7 @@ def _of_path(catalog: Catalog, name: str) -> Trace | None:
     nodes = graph.walk(repo, [head], f"-{_NEWEST}", touching=[path]) if head else []
     # Older commits are a courtesy, so the edge of a shallow clone is no error for them.
     nodes[1:] = [node for node in nodes[1:] if node.id not in repo.shallow]
-    events, more = listing.latest_on(catalog, path, _EVENTS)
+    events, more = listing.latest_on(catalog, path, _EVENTS, folder=os.path.isdir(name))
     if not (nodes or events or os.path.lexists(name)):
         return None
     commits = _covered(Auditor(catalog, head, only=paths.Patterns([paths.literal(path)])), nodes) if head else []

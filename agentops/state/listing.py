@@ -30,14 +30,21 @@ def mentioning(catalog: Catalog, kind: str, text: str) -> list[str]:
     return [found for (found,) in catalog.rows(query, kind, text)]
 
 
-def latest_on(catalog: Catalog, path: str, limit: int) -> tuple[list[Summary], bool]:
+def latest_on(catalog: Catalog, path: str, limit: int, *, folder: bool) -> tuple[list[Summary], bool]:
     """The newest events on a file or folder, and whether there are more."""
     if path == ".":
         found = list(catalog.select(Filter(), limit + 1))
         return found[:limit], len(found) > limit
+    if folder:
+        # The index is by path, so a folder that holds most of the work is quicker to find among the newest events.
+        newest = list(catalog.select(Filter(), 3 * limit))
+        touched = (event.body.touched_paths() for event in catalog.load([each.id for each in newest]))
+        found = [e for e, paths in zip(newest, touched, strict=True) if any(p.startswith(f"{path}/") for p in paths)]
+        if len(found) > limit:
+            return found[:limit], True
     # An event has a row for each of its paths, and DISTINCT would sort them all.
-    newest = "SELECT clock, id FROM paths WHERE {} ORDER BY clock DESC, id DESC LIMIT ?2"
+    query = "SELECT clock, id FROM paths WHERE {} ORDER BY clock DESC, id DESC LIMIT ?2"
     tests = ("path = ?1", "path > ?1 || '/' AND path < ?1 || '0'")
-    rows = [row for test in tests for row in catalog.rows(newest.format(test), path, _MOST_ROWS)]
+    rows = [row for test in tests for row in catalog.rows(query.format(test), path, _MOST_ROWS)]
     ids = [event_id for _, event_id in sorted(set(rows), reverse=True)]
     return [catalog.find(each) for each in ids[:limit]], len(ids) > limit or len(rows) >= _MOST_ROWS

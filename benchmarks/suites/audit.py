@@ -46,6 +46,9 @@ def run(bench):
         bench.report(
             f"`ao {arguments}`, memory", f"{timed[-1].peak_megabytes:,.0f} MB", "300 MB", timed[-1].peak_megabytes / 300
         )
+    for repo in repos:
+        bench.sh(repo, f"echo unjudged >> {HOT} && git commit -qam Unjudged --no-verify")
+    bench.compare("`ao why` on a hot file that is uncovered", at_each_size("why", HOT), START, PYTHON_START, 10)
 
 
 def judged_history(folder, count):
