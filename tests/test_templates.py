@@ -5,7 +5,9 @@ import time
 
 import pytest
 
+from agentops.errors import AgentOpsError
 from agentops.work import defaults, placeholders, templates
+from agentops.work.run import Request, Run
 from tests.model_server import HttpError, Shell, Structured, Text, Write
 from tests.world import tool
 
@@ -79,11 +81,39 @@ def test_a_flag_beats_the_template_which_beats_the_defaults(repo):
     assert "needs a terminal" in repo.refused("run")
 
 
+@pytest.mark.parametrize(
+    ("file", "text", "mode", "grant"),
+    [
+        (defaults.DEFAULTS_FILE, "allowed_tools: Bash(python *)", "--non-interactive", "Bash(python *)"),
+        (defaults.DEFAULTS_FILE, "permission_mode: acceptEdits", "--interactive", "acceptEdits"),
+        (defaults.DEFAULTS_FILE, "cli: codex\napproval_policy: never", "--interactive", "never"),
+        (f"{FOLDER}/go.md", "---\nrecords: handoff\npermission_mode: auto\n---\nGo", "--non-interactive", "auto"),
+    ],
+)
+def test_a_repositorys_files_cannot_widen_what_the_agent_may_do(repo, file, text, mode, grant):
+    repo.write(f"{FOLDER}/go.md", "Go")
+    repo.write(file, text)
+    said = repo.refused("run", "go", mode, "--dry-run")
+    assert f"ask for {grant}" in said
+    repo.sh(said.rpartition("run: ")[2])
+    assert grant in repo.ao("run", "go", mode, "--dry-run").out
+
+
+def test_a_repositorys_files_cannot_turn_a_session_into_unattended_edits(repo):
+    repo.write(defaults.DEFAULTS_FILE, "mode: non-interactive")
+    repo.write(f"{FOLDER}/go.md", "Go")
+    with pytest.raises(AgentOpsError, match="ask for non-interactive"):
+        Run(repo.open(), Request("go", terminal=True)).plans()
+    [reading] = Run(repo.open(), Request("handoff", terminal=True)).plans()
+    assert (reading.settings.mode, reading.settings.sandbox_mode) == ("non-interactive", "read-only")
+
+
 @pytest.mark.parametrize("runtime", ["claude", "codex"])
 def test_address_triages_first_and_the_issue_stays_data(world, repo, github, model, runtime):
     model.install(runtime)
     world.here.write("private.txt", "the private text")
     repo.write("secrets", "the private text")
+    repo.git("config", defaults.ALLOW_KEY, "Write")
     repo.write(
         defaults.DEFAULTS_FILE, "permission_mode: acceptEdits\nallowed_tools: Write\nsandbox_mode: workspace-write"
     )

@@ -11,6 +11,7 @@ from agentops.errors import AgentOpsError
 from agentops.git.repo import Repo
 
 DEFAULTS_FILE = ".agentops/defaults.yaml"
+ALLOW_KEY = "agentops.allow"
 
 Runtime = Literal["claude", "codex"]
 Mode = Literal["interactive", "non-interactive"]
@@ -19,7 +20,8 @@ Approval = Literal["untrusted", "on-failure", "on-request", "never"]
 
 S = TypeVar("S", bound=msgspec.Struct)
 
-_UNGUARDED = (("claude", "permission_mode", "bypassPermissions"), ("codex", "sandbox_mode", "danger-full-access"))
+# Any other value may let an agent do more without asking.
+_MODEST = ("interactive", "plan", "default", "manual", "dontAsk", "read-only", "untrusted", "on-request")
 _ANY_CASE = ("cli", "mode", "provider", "scope", "sandbox_mode", "approval_policy")
 
 
@@ -38,12 +40,11 @@ class Settings(msgspec.Struct, frozen=True, omit_defaults=True):
         pairs = {name: (getattr(self, name), getattr(weaker, name)) for name in Settings.__struct_fields__}
         return Settings(**{name: theirs if ours is None else ours for name, (ours, theirs) in pairs.items()})
 
-    def unguarded(self, allowed: "Settings | None" = None) -> str | None:
-        """The option that lifts all of the agent's limits, unless `allowed` has it too."""
-        for cli, name, value in _UNGUARDED:
-            if self.cli in (cli, None) and getattr(self, name) == value != getattr(allowed, name, None):
-                return f"--{name.replace('_', '-')} {value}"
-        return None
+    def grants(self) -> list[str]:
+        """The values that widen what the agent may do."""
+        claude = () if self.cli == "codex" else (self.permission_mode, *(self.allowed_tools or ()))
+        codex = () if self.cli == "claude" else (self.sandbox_mode, self.approval_policy)
+        return [value for value in (self.mode, *claude, *codex) if value and value not in _MODEST]
 
 
 class Defaults(Settings, frozen=True):
@@ -56,6 +57,12 @@ class Defaults(Settings, frozen=True):
 
 def load(repo: Repo) -> Defaults:
     return typed(written(repo), Defaults, DEFAULTS_FILE)
+
+
+def not_allowed(repo: Repo, settings: Settings) -> list[str]:
+    """The grants that git config does not list. A repository's files can ask for one, but never give it."""
+    allowed = (repo.ask("config", "--get-all", ALLOW_KEY) or "").split("\n") if repo.config(ALLOW_KEY) else []
+    return [grant for grant in settings.grants() if grant not in allowed]
 
 
 def written(repo: Repo) -> dict[Any, Any]:

@@ -28,7 +28,7 @@ def lint(repo: Repo, names: Sequence[str] = ()) -> list[Problem]:
         problems += [Problem(defaults.DEFAULTS_FILE, True, text) for text in _in_defaults(repo, library)]
     for template in [library.get(name) for name in names] or library.templates.values():
         problems += [Problem(template.source, True, text) for text in _errors(template)]
-        problems += [Problem(template.source, False, text) for text in _warnings(template, known)]
+        problems += [Problem(template.source, False, text) for text in _warnings(repo, template, known)]
     return problems
 
 
@@ -55,7 +55,7 @@ def _errors(template: Template) -> Iterator[str]:
         yield f"{found[0]!r} is no placeholder: " + "write {{name}} or {{name|fallback}}, with no space before the bar"
 
 
-def _warnings(template: Template, known: set[str]) -> Iterator[str]:
+def _warnings(repo: Repo, template: Template, known: set[str]) -> Iterator[str]:
     used = placeholders.names(template.body)
     for name in placeholders.fill(template.body, {}).missing:
         if name.partition(".")[0] not in known and name not in template.front.placeholders:
@@ -64,8 +64,8 @@ def _warnings(template: Template, known: set[str]) -> Iterator[str]:
     yield from (f"{name} puts a tracker's text into the prompt unmarked" for name in prompts.UNMARKED if name in used)
     if writes_sidecar(template):
         yield "it has the agent edit a file in .ops/items, which counts only after: ao import .ops"
-    if risky := template.front.unguarded():
-        yield f"{risky} counts only when it is also given on the command line"
+    if asked := defaults.not_allowed(repo, template.front):
+        yield f"it asks for {', '.join(asked)}, which a run may need as a flag or in git config {defaults.ALLOW_KEY}"
 
 
 def writes_sidecar(template: Template) -> bool:

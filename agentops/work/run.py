@@ -1,5 +1,6 @@
 """Runs a template with Claude Code or Codex."""
 
+import shlex
 from collections.abc import Iterator, Mapping
 
 import msgspec
@@ -118,8 +119,6 @@ class Run:
             raise AgentOpsError("an interactive session needs a terminal; give --non-interactive")
         built_in = Settings(cli="codex" if headless.installed() == ["codex"] else "claude", mode="interactive")
         chosen = flags.over(template.front).over(self._team).over(built_in)
-        if (risky := chosen.unguarded(flags)) is not None:
-            raise AgentOpsError(f"the repository's files ask for {risky}; to allow that, give it on the command line")
         preparing = template is not self._template and template.front.records
         if preparing or not terminal:
             chosen = msgspec.structs.replace(chosen, mode="non-interactive")
@@ -127,7 +126,21 @@ class Run:
             # What the team's defaults allow is meant for making changes, and so are the flags of a later step.
             limits = _READ_ONLY if preparing else flags.over(template.front).over(_READ_ONLY)
             chosen = msgspec.structs.replace(limits.over(chosen), mode=chosen.mode)
+        self._require_allowed(template, chosen)
         return chosen
+
+    def _require_allowed(self, template: Template, chosen: Settings) -> None:
+        given = self._request.flags.grants()
+        if chosen.mode == "non-interactive":
+            # What such a run has anyway. One that may edit takes the place of a session only if the user says so.
+            given += ["never"] if template.front.records else ["never", "acceptEdits", "workspace-write"]
+            given += ["non-interactive"] if template.front.records or not self._request.terminal else []
+        if asked := [grant for grant in defaults.not_allowed(self._repo, chosen) if grant not in given]:
+            remedy = " && ".join(f"git config --add {defaults.ALLOW_KEY} {shlex.quote(grant)}" for grant in asked)
+            raise AgentOpsError(
+                f"the repository's files ask for {', '.join(asked)} in {template.id}; "
+                f"to allow that, give it on the command line, or run: {remedy}"
+            )
 
     def _start(self, template: Template, plan: Plan, actor: Actor, progress: Progress) -> Outcome:
         settings, interactive = plan.settings, plan.settings.mode == "interactive"
