@@ -9,6 +9,7 @@ from agentops.errors import AgentOpsError
 from agentops.work import defaults, placeholders, templates
 from agentops.work.run import Request, Run
 from tests.model_server import HttpError, Shell, Structured, Text, Write
+from tests.trackers import TOKEN
 from tests.world import tool
 
 pytest_plugins = ["tests.model_server", "tests.trackers"]
@@ -128,7 +129,7 @@ def test_address_triages_first_and_the_issue_stays_data(world, repo, github, mod
     assert repo.ao("item", "show", "1", "--json").json.items() >= TRIAGE.items()
     assert repo.git("ls-files", "-o", "*.txt", "pwned") == "fix.txt"
     prompt = model.requests[-1].text
-    assert "The triage found: The index is missing" in prompt and "$(touch pwned) {{repo_root}}" in prompt
+    assert "found: <github-issue-summary>The index is missing" in prompt and "$(touch pwned) {{repo_root}}" in prompt
     assert prompt.count("</github-issue-body>") == 1 and "the private text" not in prompt
     assert [row["template"] for row in repo.ao("run", "address", "--item", "1", "--dry-run", "--json").rows] == [
         "address"
@@ -146,6 +147,37 @@ def test_an_answer_is_recorded_only_if_it_fits_its_form(repo, github, model):
     model.script(Structured({"summary": "Half done", "next_steps": ["Finish"], "blockers": [], "questions": []}))
     repo.ao("run", "handoff", "--item", "1")
     assert repo.ao("handoff", "list", "--item", "1", "--json").json["next_steps"] == ["Finish"]
+
+
+def test_a_triage_sees_no_token_and_its_answer_stores_no_secret(repo, github, model):
+    model.install("codex")
+    github.issues = {1: ("Slow search", None)}
+    look = Shell("printenv GH_ENTERPRISE_TOKEN DB_PASSWORD")
+    model.respond = lambda asked: Structured(TRIAGE | {"notes": asked.tool_results[0]}) if asked.tool_results else look
+    repo.ao("run", "triage", "--item", "1", DB_PASSWORD="correct horse")
+    assert TOKEN not in model.requests[-1].text
+    assert repo.ao("item", "show", "1", "--json").json["notes"].endswith("$DB_PASSWORD")
+
+
+def test_a_triage_keeps_what_people_have_set(repo, github, model):
+    model.install("codex")
+    github.issues = {1: ("Slow search", None)}
+    repo.ao("item", "new", "1", "--priority", "critical")
+    model.script(Structured(TRIAGE))
+    repo.ao("run", "address", "--item", "1")
+    assert repo.ao("item", "show", "1", "--json").json.items() >= (TRIAGE | {"priority": "critical"}).items()
+
+    model.respond = lambda _: repo.ao("item", "set", "1", "--risk", "high") and Structured(TRIAGE)
+    repo.ao("run", "triage", "--item", "1")
+    assert repo.ao("item", "show", "1", "--json").json.items() >= (TRIAGE | {"risk": "high"}).items()
+
+
+def test_no_field_of_an_item_can_attach_a_file(repo):
+    repo.write("tasks/see @notes.md", "# Task")
+    repo.write(f"{FOLDER}/who.md", "{{owner}} {{tags}} {{item_ref}} {{source_path}}")
+    key = repo.ao("item", "new", "tasks/see @notes.md", "--owner", "@.env", "--tag", "@.env", "--json").json["id"]
+    prompt = repo.ao("template", "render", "who", "--item", key).out
+    assert prompt.count("@") == prompt.count("\\@") == 4
 
 
 def test_with_leave_to_run_ao_claude_takes_an_issue_to_a_pass(repo, github, model):

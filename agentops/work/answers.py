@@ -4,6 +4,7 @@ A session with a person runs `ao` itself. Without one the agent answers in a fix
 it: Codex's sandbox cannot write the ledger, and an agent that reads strangers' text is best left without write access.
 """
 
+import functools
 import shlex
 from typing import Any
 
@@ -12,6 +13,7 @@ import msgspec
 from agentops.errors import AgentOpsError
 from agentops.events.base import Actor
 from agentops.git.repo import Repo
+from agentops.process import bounded
 from agentops.state.items import CHOICES, Items
 from agentops.work import handoffs, items
 
@@ -57,19 +59,36 @@ def instruction(records: str, key: str | None, *, interactive: bool) -> str:
     return f"Record it with this, repeating options as needed:\n{command}"
 
 
-def record(repo: Repo, actor: Actor, records: str, key: str | None, answer: str) -> str:
-    """Returns the id of the item or the handoff. Codex does not check an answer against its form, so this does."""
+def record(repo: Repo, actor: Actor, records: str, key: str | None, answer: str, replaceable: items.Fields) -> str:
+    """Returns the id of the item or the handoff. Codex does not check an answer against its form, so this does.
+
+    A field of the item keeps its value unless that is the one in `replaceable`: someone may have set it meanwhile.
+    """
+    storable = functools.partial(bounded.redacted, folder=repo.root)
     try:
         if records == "handoff" or key is None:
-            said = msgspec.structs.asdict(msgspec.json.decode(answer, type=_Handoff))
-            return handoffs.new(repo, actor, **said, item=key).id
+            said = msgspec.json.decode(answer, type=_Handoff)
+            return handoffs.new(
+                repo,
+                actor,
+                storable(said.summary),
+                next_steps=map(storable, said.next_steps),
+                blockers=map(storable, said.blockers),
+                questions=map(storable, said.questions),
+                item=key,
+            ).id
         texts = msgspec.json.decode(answer, type=dict[str, str | None])
     except ValueError as error:
         raise AgentOpsError(f"the answer is not in the form that was asked for: {error}") from error
-    fields = items.changes({name: texts.get(name) or None for name in _FORMS[records]})
+    fields = items.changes({name: storable(texts.get(name) or "") or None for name in _FORMS[records]})
     if fields.get("status") not in _FORMS[records]["status"]["enum"] or "summary" not in fields:
         raise AgentOpsError("the answer needs a summary, and the status triaged or blocked")
+    now = Items(repo).fields(key)
+    kept = {name for name, value in now.items() if value not in ("", replaceable.get(name))}
     # Looking at an item again neither reopens it nor takes it from whoever is at work on it.
-    if Items(repo).fields(key).get("status", "new") not in ("new", "triaged", "blocked"):
-        del fields["status"]
-    return items.edit(repo, actor, key, fields).id
+    if (status := now.get("status") or "new") == "new":
+        kept.discard("status")
+    elif status not in ("triaged", "blocked"):
+        kept.add("status")
+    fields = {name: value for name, value in fields.items() if name not in kept}
+    return items.edit(repo, actor, key, fields).id if fields else key

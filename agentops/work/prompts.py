@@ -10,7 +10,7 @@ import msgspec
 from agentops.errors import AgentOpsError
 from agentops.git.repo import Repo
 from agentops.scrub import one_line, printable
-from agentops.state.items import Item
+from agentops.state.items import CHOICES, Item
 from agentops.work import placeholders
 from agentops.work.templates import Template
 from agentops.work.trackers import TRACKERS
@@ -74,14 +74,14 @@ def item_variables(repo: Repo, subject: Subject) -> dict[str, object]:
         "details": _marked(issue, "details", "".join(f"\n{k}: {v}" for k, v in details.items() if v) + "\n"),
         "body": _marked(issue, "body", f"\n{issue.body}\n"),
     }
-    # An agent may have quoted the issue in these.
-    notes = _defused(item.notes)
+    # Anyone who can push can write these, and an agent may have quoted the issue in them.
+    own = {name: _defused(getattr(item, name)) for name in ("id", *CHOICES, "owner", "summary", "notes")}
+    findings = (_marked(issue, name, getattr(item, name)) for name in ("summary", "notes"))
     team: dict[str, object] = {
-        **{name: getattr(item, name) for name in ("id", "status", "priority", "difficulty", "risk", "owner", "tags")},
-        "summary": _defused(item.summary),
-        "notes": notes,
-        "local_status": item.status,
-        "sidecar_body": notes,
+        **own,
+        "tags": [_defused(tag) for tag in item.tags],
+        "local_status": own["status"],
+        "sidecar_body": own["notes"],
         **{f"remote_{name}": short[name] for name in ("author", "state", "url")},
         "remote_title": marked["title"],
         "remote_updated_at": short["updated"],
@@ -97,15 +97,16 @@ def item_variables(repo: Repo, subject: Subject) -> dict[str, object]:
         "title_raw": _defused(title),
         "body_raw": _defused(issue.body),
         "item_text": "\n".join(filter(None, marked.values())),
-        "item_ref": ref.key,
-        "external_ref": ref.key,
-        "key": ref.id,
+        "triage_text": "\n".join(filter(None, findings)),
+        "item_ref": _defused(ref.key),
+        "external_ref": _defused(ref.key),
+        "key": _defused(ref.id),
         "number": number,
         "repo": ref.project,
         "provider": _provider(issue),
         "kind": issue.kind,
         "sidecar": team,
-        **dict.fromkeys(("source_path", "target_path"), issue.url if issue.kind == "task" else ""),
+        **dict.fromkeys(("source_path", "target_path"), short["url"] if issue.kind == "task" else ""),
         "sidecar_path": sidecar,
         "ops_item_path": f".ops/{sidecar}",
         "ops_item_abs_path": os.path.join(repo.root, ".ops", sidecar),

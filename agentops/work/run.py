@@ -1,5 +1,6 @@
 """Runs a template with Claude Code or Codex."""
 
+import os
 import shlex
 from collections.abc import Iterator, Mapping
 
@@ -16,6 +17,7 @@ from agentops.validation.progress import Progress
 from agentops.work import answers, defaults, items, lint, prompts, templates
 from agentops.work.defaults import Settings
 from agentops.work.templates import Template
+from agentops.work.trackers import TOKEN_VARIABLES
 from agentops.work.trackers.base import Issue
 
 # None of these runs a command of the agent's choosing, as `ao intent new --check` would.
@@ -153,6 +155,8 @@ class Run:
             schema=answers.schema(records) if records else None,
             model=settings.model,
             timeout=self._request.timeout,
+            # Its answer goes into the ledger, and the prompt has all that it needs from the tracker.
+            env={name: "" for name in TOKEN_VARIABLES if records and name in os.environ},
             allow=() if interactive or records else _ALLOWED,
             permission_mode=settings.permission_mode,
             allowed_tools=tuple(settings.allowed_tools or ()),
@@ -162,12 +166,14 @@ class Run:
         label = f"{template.id}{f' on {plan.item}' if plan.item else ''} with {job.runtime}"
         tools = f", allowed: {', '.join(job.allowed_tools)}" if job.allowed_tools else ""
         progress.note(f"running {label}, {settings.mode}{tools}")
+        # A triage that nobody asked for only fills what is empty.
+        replaceable = Items(self._repo).fields(plan.item) if plan.item and template is self._template else {}
         reply = _session(job) if interactive else headless.run(job, lambda seconds: progress.waiting(label, seconds))
         recorded = None
         if records and not reply.error:
             agent = msgspec.structs.replace(actor, context=reply.context, agent=job.runtime)
             try:
-                recorded = answers.record(self._repo, agent, records, plan.item, reply.text)
+                recorded = answers.record(self._repo, agent, records, plan.item, reply.text, replaceable)
             except AgentOpsError as error:
                 reply = msgspec.structs.replace(reply, error=str(error))
         progress.note(f"{template.id} {'failed' if reply.error else 'finished'}")

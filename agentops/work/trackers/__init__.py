@@ -3,9 +3,9 @@
 from agentops.errors import AgentOpsError
 from agentops.git.repo import Repo
 from agentops.work.trackers.azure import Azure
-from agentops.work.trackers.base import Tracker
+from agentops.work.trackers.base import Tracker, WebTracker
 from agentops.work.trackers.beads import Beads
-from agentops.work.trackers.github import GitHub
+from agentops.work.trackers.github import SERVER_VARIABLES, GitHub
 from agentops.work.trackers.gitlab import GitLab
 from agentops.work.trackers.jira import Jira
 from agentops.work.trackers.tasks import Tasks
@@ -13,6 +13,10 @@ from agentops.work.trackers.whereabouts import Whereabouts
 
 # The order settles which is the repository's own, and which gets the first look at a reference.
 TRACKERS: tuple[type[Tracker], ...] = (GitHub, GitLab, Azure, Tasks, Jira, Beads)
+TOKEN_VARIABLES = (
+    *(name for kind in TRACKERS if issubclass(kind, WebTracker) for name in kind.token_variables),
+    *SERVER_VARIABLES,
+)
 
 
 class Trackers:

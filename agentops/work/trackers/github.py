@@ -12,7 +12,7 @@ from agentops.work.trackers.base import NUMBER, Forge, Issue, Ref
 if TYPE_CHECKING:
     from agentops.work.trackers.web import Client
 
-_SERVER_VARIABLES = ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
+SERVER_VARIABLES = ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
 
 
 class _User(msgspec.Struct):
@@ -62,7 +62,7 @@ class GitHub(Forge):
     def connect(self) -> "Client":
         hosted = self.site.host == "github.com" or self.site.host.endswith(".ghe.com")
         # As with gh, a token for github.com is never sent to a server of one's own.
-        variables = self.token_variables if hosted else _SERVER_VARIABLES
+        variables = self.token_variables if hosted else SERVER_VARIABLES
         token = (self.where.variable(*variables) if self.trusted else "") or self._gh_login()
         api = f"https://api.{self.site.host}" if hosted else f"{self.site.url}/api/v3"
         return self.open_client(api, {"Authorization": f"Bearer {token}"}, token, variables[0])
@@ -99,7 +99,7 @@ class GitHub(Forge):
         """The login that gh keeps for this very host. It would hand out a variable's token for any host."""
         if not shutil.which("gh"):
             return ""
-        hidden = (*self.token_variables, *_SERVER_VARIABLES)
+        hidden = (*self.token_variables, *SERVER_VARIABLES)
         env = {name: value for name, value in self.where.repo.env.items() if name not in hidden}
         found = plain.capture(["gh", "auth", "token", f"--hostname={self.site.origin.partition('://')[2]}"], env=env)
         return "" if found.returncode else found.stdout.decode(errors="replace").strip()
