@@ -152,6 +152,24 @@ def test_a_host_that_only_the_remote_names_gets_no_token(serve, clone):
     assert [request.headers.get("PRIVATE-TOKEN") for request in gitlab.requests] == [None]
 
 
+def test_a_key_alone_sends_no_token_to_the_public_site(serve, clone, monkeypatch):
+    gitlab = serve(GitLab, clone)
+    monkeypatch.setattr("agentops.work.trackers.gitlab.GitLab.public_site", gitlab.url)
+    clone.git("config", "--remove-section", "agentops.gitlab")
+    with pytest.raises(AgentOpsError, match="no token was sent"):
+        items.look_up(clone.open(), gitlab.key.format(1))
+    assert [request.headers.get("PRIVATE-TOKEN") for request in gitlab.requests] == [None]
+
+
+def test_the_chosen_tracker_is_on_the_remote_unless_that_is_another_vendors(clone):
+    clone.write(".agentops/defaults.yaml", "provider: gitlab")
+    clone.git("remote", "add", "origin", "git@code.invalid:acme/app.git")
+    assert Trackers(clone.open()).own().inferred_site().url == "https://code.invalid"
+    clone.git("config", "agentops.tracker", "azure")
+    clone.git("remote", "set-url", "origin", "git@github.invalid:acme/app.git")
+    assert Trackers(clone.open()).own().inferred_site() is None
+
+
 def test_a_variable_for_another_server_is_not_asked_about_this_remote(serve, clone, monkeypatch):
     gitlab = serve(GitLab, clone)
     monkeypatch.setattr("agentops.work.trackers.gitlab.GitLab.public_site", gitlab.url)

@@ -112,8 +112,12 @@ class WebTracker(Tracker):
 
     @property
     def trusted(self) -> bool:
-        """A remote is not enough to earn a token: a submodule's comes from the repository's own files."""
-        return self.configured_site is not None or self.site.url == self.public_site
+        """A remote earns a token only for the public site: a submodule's comes from the repository's own files.
+
+        A key or the team's defaults earn none, since the token may be meant for a server of one's own.
+        """
+        inferred = self.inferred_site()
+        return self.configured_site is not None or (inferred is not None and inferred.url == self.public_site)
 
     def token(self) -> str:
         return self.where.variable(*self.token_variables) if self.trusted else ""
@@ -165,8 +169,14 @@ class Forge(WebTracker):
         if not self.where.remote:
             return None
         remote, site = self.normal(self.where.remote), self.configured_site
-        on_it = re.search(self.self_hosted, remote.host) or (site and site.host == remote.host)
-        return remote if on_it or self.where.repo.config("agentops.tracker") == self.name else None
+        if re.search(self.self_hosted, remote.host) or (site and site.host == remote.host):
+            return remote
+        # A team may keep its code with one vendor and its issues with another.
+        elsewhere = any(
+            re.search(kind.self_hosted, remote.host) or re.fullmatch(kind.public_hosts, remote.host)
+            for kind in Forge.__subclasses__()
+        )
+        return remote if not elsewhere and self.where.tracker == self.name else None
 
     @cached_property
     def client(self) -> "Client":

@@ -59,6 +59,11 @@ class GitHub(Forge):
     page_path = rf"(?P<project>[^/]+/[^/]+)/(issues|(?P<pull>pull))/(?P<number>{NUMBER})(/.*)?"
     numbers_pulls_apart = False
 
+    @property
+    def trusted(self) -> bool:
+        """The public site has variables of its own."""
+        return super().trusted or self.site.url == self.public_site
+
     def connect(self) -> "Client":
         hosted = self.site.host == "github.com" or self.site.host.endswith(".ghe.com")
         # As with gh, a token for github.com is never sent to a server of one's own.
