@@ -91,6 +91,34 @@ def test_a_later_import_brings_only_what_the_files_have_changed(repo):
     assert [note["open"] for note in found["handoffs"]] == [False]
 
 
+def test_an_import_that_misses_one_of_an_items_files_loses_no_field(repo):
+    fill(repo)
+    sidecar, key = ".ops/items/task-smoke.md", "task:.ops/tasks/Smoke.md"
+    repo.write(sidecar, "---\nid: local:task:tasks/Smoke.md\nlocal_status: blocked\nsummary: Kept\n---\n")
+    repo.ao("import", ".ops")
+    whole = item(repo, key)
+    repo.ao("import", sidecar)
+    repo.write(sidecar, "---\nsummary: [\n---\n")
+    repo.ao("import", ".ops", code=2)
+    assert item(repo, key) == whole
+    (repo.path / sidecar).unlink()
+    repo.ao("import", ".ops")
+    assert item(repo, key)["summary"] == "Kept"
+
+
+def test_no_text_of_a_handoff_is_lost_to_a_shared_id_a_heading_or_an_edit(repo):
+    def summaries():
+        repo.ao("import", ".ops")
+        return {row["summary"] for row in repo.ao("handoff", "list", "--json").rows}
+
+    other = "Other work.\n\n## Tried in vain\n\n- Drop the index"
+    repo.write(".ops/handoffs/one.md", HANDOFF)
+    repo.write(".ops/handoffs/copy.md", HANDOFF.replace("Half done.", other))
+    assert summaries() == {"Half done.", other}
+    repo.write(".ops/handoffs/one.md", HANDOFF.replace("Half done.", "Nearly done."))
+    assert summaries() == summaries() == {"Nearly done.", other}
+
+
 def test_two_clones_that_import_the_same_folder_end_with_one_of_each(world, ann):
     for clone in (bob := world.clone("bob"), ann):
         fill(clone)

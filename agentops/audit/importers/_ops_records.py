@@ -29,6 +29,8 @@ _ID = re.compile(
     r"(?:(?P<provider>[a-z]+):(?:(?P<repo>[^:]+):)?)?(?P<kind>issue|pr|task)[:-](?P<key>.+)", re.IGNORECASE
 )
 _SECTIONS = {"next_steps": "next( steps?)?", "blockers": "blockers?", "questions": "(open )?questions?"}
+_PLAIN_HEADINGS = "summary|context|handoff"
+_AS_WRITTEN = {"item": "- {}", "code": "```\n{}\n```"}
 
 
 class Record(msgspec.Struct, frozen=True):
@@ -104,22 +106,33 @@ def handoff_of(record: Record, item: str | None) -> Handoff:
     points = {name: record.texts(name) for name in _SECTIONS}
     points["next_steps"] += record.texts("next_step")
     points["questions"] += record.texts("open_questions")
-    summary, section = record.texts("summary"), None
+    summary, section, depth = record.texts("summary"), None, 0
     for block in documents.blocks(record.body):
         if block.kind == "heading":
-            section = next((name for name, words in _SECTIONS.items() if re.fullmatch(words, block.text, re.I)), None)
-        elif block.text not in (texts := points[section] if section else summary):
-            texts.append(block.text)
+            opened = next((name for name, words in _SECTIONS.items() if re.fullmatch(words, block.text, re.I)), None)
+            if opened or not section or block.depth <= depth:
+                section, depth = opened, block.depth
+            if not section and not re.fullmatch(_PLAIN_HEADINGS, block.text, re.I):
+                summary.append(f"{'#' * block.depth} {block.text}")
+        elif section:
+            points[section] += [] if block.text in points[section] else [block.text]
+        elif block.text != record.text("summary"):
+            summary.append(_AS_WRITTEN.get(block.kind, "{}").format(block.text))
     name = record.text("id") or record.file.stem
-    return Handoff(
+    handoff = Handoff(
         summary="\n\n".join(summary) or ("" if any(points.values()) else name),
         next_steps=points["next_steps"],
         blockers=points["blockers"],
         questions=points["questions"],
         recipient=record.text("for_agent"),
-        item=item,
-        source="ops " + blake3(name.encode(errors="replace")).hexdigest()[:32],
     )
+    source = f"ops {_digest(name)} {_digest(handoff.recipient + handoff.searchable_text())}"
+    return msgspec.structs.replace(handoff, item=item, source=source)
+
+
+def origin_of(source: str) -> str:
+    """What the versions of one handoff share."""
+    return source.rpartition(" ")[0]
 
 
 def item_named(record: Record, trackers: Trackers) -> Ref:
@@ -158,6 +171,10 @@ def _checked(record: Record, texts: dict[str, str], notes: list[str]) -> items.F
         except AgentOpsError as error:
             notes.append(f"{record.file.name}: left out, because {error}")
     return fields
+
+
+def _digest(text: str) -> str:
+    return blake3(text.encode(errors="replace")).hexdigest()[:16]
 
 
 def _text(value: object) -> str:

@@ -16,7 +16,7 @@ from agentops.events.work import Handoff, HandoffClosure
 from agentops.git.repo import Repo
 from agentops.ledger.append import Batch, append_batch
 from agentops.scrub import scrub
-from agentops.state.handoffs import Handoffs
+from agentops.state.handoffs import HandoffNote, Handoffs
 from agentops.state.items import Items, edit_of
 from agentops.work import defaults, handoffs, items, templates
 from agentops.work.trackers import Trackers
@@ -66,6 +66,7 @@ class _Import:
         self._repo, self._path = repo, path
         self._home = path if path.is_dir() else path.absolute().parent.parent
         self._items: dict[str, items.Fields] = {}
+        self._sidecars: set[str] = set()
         self._handoffs: dict[str, tuple[Handoff, bool, float | None]] = {}
         self.notes: list[str] = []
         self.failures: list[str] = []
@@ -95,6 +96,7 @@ class _Import:
             with self._reading(file):
                 fields = records.task_fields(records.read(file, self._home), self.notes)
                 self._take(records.task_ref(file, trackers).key, fields)
+        failed = len(self.failures)
         for file in self._files("item_state"):
             with self._reading(file):
                 record = records.read(file, self._home)
@@ -102,6 +104,11 @@ class _Import:
                     raise AgentOpsError("it has no front matter")
                 keys[record.text("id")] = keys[file.stem] = key = records.ref_of(record, trackers).key
                 self._take(key, records.item_fields(record, self.notes))
+                self._sidecars.add(key)
+        if len(self.failures) > failed:
+            # The unread file may be the one that overrules a task's.
+            store = Items(self._repo)
+            self._items = {k: fields for k, fields in self._items.items() if k in self._sidecars or not store.get(k)}
         for file in self._files("handoff"):
             with self._reading(file):
                 record = records.read(file, self._home)
@@ -119,12 +126,21 @@ class _Import:
         store, new = Items(self._repo), 0
         for key, fields in self._items.items():
             now, before = store.fields(key), store.fields(key, imported=True)
-            if changed := _to_apply(fields, now, before):
+            # A field that is absent was removed only if every file that could have set it has been read.
+            whole = key in self._sidecars and self._path.is_dir()
+            wanted = dict.fromkeys(before, "") | fields if whole else fields
+            if changed := _to_apply(wanted, now, before) or ({} if now else {"status": "new"}):
                 batch.add(items.subject_of(key, now | changed), edit_of(key, changed, imported=True))
                 new += 1
         known = {note.source: note for note in Handoffs(self._repo).select(closed_too=True)}
+        versions: dict[str, list[HandoffNote]] = {}
+        for each in known.values():
+            if each.open and each.source and each.source not in self._handoffs:
+                versions.setdefault(records.origin_of(each.source), []).append(each)
         for source, (handoff, closed, when) in self._handoffs.items():
             note, subject = known.get(source), handoffs.subject_of(handoff)
+            for old in () if note else versions.pop(records.origin_of(source), ()):
+                batch.add(old.subject, HandoffClosure(old.id, "its file was edited"))
             handoff_id = note.id if note else batch.add(subject, handoff, when).id
             if closing := closed and (not note or note.open):
                 batch.add(subject, HandoffClosure(handoff_id))
@@ -134,7 +150,7 @@ class _Import:
     def _take(self, key: str, fields: items.Fields) -> None:
         for text in fields.values():
             _require_storable(text)
-        self._items[key] = self._items.get(key, {"status": "new"}) | fields
+        self._items[key] = self._items.get(key, {}) | fields
 
     def _item_of(self, record: records.Record, keys: dict[str, str], trackers: Trackers) -> str | None:
         if not (name := record.text("item_id")):
@@ -174,7 +190,7 @@ class _Import:
 
 def _to_apply(fields: items.Fields, now: items.Fields, before: items.Fields) -> items.Fields:
     """What the files have changed since the last import. A field that was set here first is left alone."""
-    wanted = dict.fromkeys(before, "") | {scrub(name): scrub(value) for name, value in fields.items()}
+    wanted = {scrub(name): scrub(value) for name, value in fields.items()}
     return {
         name: value for name, value in wanted.items() if (before[name] != value if name in before else name not in now)
     }
