@@ -37,3 +37,8 @@ def test_handoffs_are_searchable_and_keep_no_secret(repo):
     made = repo.ao("handoff", "new", "Half done", "--blocker", "Redis refuses password=hunter2x", "--json").json
     assert made["blockers"] == ["Redis refuses password=[redacted]"]
     assert [row["id"] for row in repo.ao("search", "--all", "redis", "--json").rows] == [made["id"]]
+
+
+def test_an_unknown_task_is_refused_and_a_name_that_is_no_text_finds_nothing(repo):
+    assert "there is no item" in repo.refused("handoff", "new", "Half done", "--item", "task:abcd")
+    assert repo.ao("handoff", "list", "--for", "\udcff").out == ""

@@ -74,6 +74,19 @@ def test_status_says_when_the_issue_has_changed_and_a_revision_takes_it_in(repo,
     assert "unchanged" in repo.ao("status", "--refresh").out
 
 
+def test_a_revision_keeps_the_users_own_title_and_non_goals(repo, github):
+    github.issues = {42: ("Slow search", ISSUE)}
+    first = repo.ao("intent", "new", "Index it", "--item", "42", "--scope", "src", "--non-goal", "A new API")
+    assert "non-goal: Fuzzy matching" in first.out
+    revised = repo.ao("intent", "new", "--item", "42", "--revises", first.out[7:15], "--json").json
+    assert (revised["title"], revised["non_goals"]) == ("Index it", ["Fuzzy matching", "A new API"])
+
+
+def test_a_tag_is_the_same_in_any_letter_case(repo):
+    key = repo.ao("item", "new", "Task", "--tag", "Billing,UI", "--json").json["id"]
+    assert repo.ao("item", "set", key, "--untag", "billing", "--tag", "ui", "--json").json["tags"] == ["UI"]
+
+
 @pytest.mark.parametrize(
     ("body", "criteria"),
     [

@@ -7,6 +7,7 @@ import msgspec
 
 from agentops.events.base import Body, Event
 from agentops.events.work import Handoff, HandoffClosure
+from agentops.scrub import printable
 from agentops.state.projection import Projection
 
 # Two clones may import the same file. Its copies share a `source`: they are closed together, and the first is shown.
@@ -78,7 +79,7 @@ class Handoffs(Projection):
             f"AND {_FIRST_COPY} ORDER BY {_NEWEST_FIRST} LIMIT ?4",
             closed_too,
             item,
-            recipient and recipient.lower(),
+            recipient and printable(recipient).lower(),
             -1 if limit is None else limit,
         )
 

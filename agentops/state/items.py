@@ -54,6 +54,12 @@ def fields_of(edit: ItemEdit) -> dict[str, str]:
     return texts | {_TAG + tag: "" for tag in edit.untags} | {_TAG + tag: tag for tag in edit.tags}
 
 
+def with_known_tags(fields: dict[str, str], known: dict[str, str]) -> dict[str, str]:
+    """A tag that the item has is meant in whatever letter case it is typed."""
+    spellings = {name.lower(): name for name, value in known.items() if value and name.startswith(_TAG)}
+    return {spellings.get(name.lower(), name): value for name, value in fields.items()}
+
+
 def edit_of(key: str, fields: dict[str, str], *, imported: bool = False) -> ItemEdit:
     texts: dict[str, Any] = {name: value for name, value in fields.items() if name in TEXT_FIELDS}
     tags = {name.removeprefix(_TAG): value for name, value in fields.items() if name.startswith(_TAG)}

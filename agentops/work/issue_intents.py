@@ -34,11 +34,14 @@ def freeze(
     kept = revises.body.criteria[revises.body.item_criteria :] if revises else []
     own = draft.criteria or [(each.text, each.check) for each in kept]
     taken = asked.criteria or ([] if own else [(issue.title, None)])
+    old = revises.body if revises and revises.body.item in (None, issue.ref.key) else Intent("", [], [])
+    own_title = old.title if old.title != Items(repo).fields(issue.ref.key).get("title") else ""
     from_issue = msgspec.structs.replace(
         draft,
-        title=draft.title or issue.title,
+        title=draft.title or own_title or issue.title,
         criteria=[*taken, *own],
-        non_goals=[*asked.non_goals, *draft.non_goals],
+        # An intent does not say which non-goals were the issue's, so all stay until the user gives others.
+        non_goals=list(dict.fromkeys([*asked.non_goals, *(draft.non_goals or old.non_goals)])),
         item=issue.ref.key,
         item_digest=digest(issue),
         item_criteria=len(taken),

@@ -14,7 +14,7 @@ from agentops.ledger.append import append
 from agentops.scrub import one_line, scrub
 from agentops.state.catalog import Catalog, Filter, Summary
 from agentops.state.handoffs import HandoffNote, Handoffs
-from agentops.state.items import CHOICES, CLOSED, Item, Items, Row, edit_of, fields_of
+from agentops.state.items import CHOICES, CLOSED, Item, Items, Row, edit_of, fields_of, with_known_tags
 from agentops.work import refs
 from agentops.work.trackers import Trackers
 from agentops.work.trackers.base import Issue, Ref, TrackerError
@@ -150,7 +150,8 @@ def dossier(repo: Repo, text: str, *, offline: bool = False) -> Dossier:
 def _write(repo: Repo, actor: Actor, key: str, fields: Fields) -> Item:
     store = Items(repo)
     if fields:
-        append(repo, actor, subject_of(key, store.fields(key) | fields), edit_of(key, fields))
+        known = store.fields(key)
+        append(repo, actor, subject_of(key, known | fields), edit_of(key, with_known_tags(fields, known)))
         store.refresh()
     return store.get(key) or Item(key)
 

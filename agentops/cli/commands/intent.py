@@ -171,6 +171,7 @@ def _made(intent: Event[Intent], runs: list[CheckRun]) -> Iterator[str]:
     yield f"intent {short(intent.id)}: {intent.subject}"
     if intent.body.item:
         yield from output.table((each.id, each.label) for each in intent.body.criteria)
+        yield from (f"  non-goal: {each}" for each in intent.body.non_goals)
     if runs and all(run.outcome == "passed" for run in runs):
         yield "its checks pass already, so a PASS will need a new test that fails without the change, or a judge"
     yield "next: make the change, then: ao validate"

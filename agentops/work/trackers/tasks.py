@@ -27,7 +27,9 @@ class Tasks(Tracker):
         known = Items(self.where.repo).keys_like(f"{self.name}:{text.ljust(8, '?')}")
         if len(known) > 1:
             raise TrackerError(f"{self.name}:{text} is ambiguous: it could be {', '.join(known)}")
-        return Ref(self.name, known[0].partition(":")[2] if known else text)
+        if not known:
+            raise TrackerError(f"there is no item {self.name}:{text}; see: ao item list")
+        return Ref(self.name, known[0].partition(":")[2])
 
     def recognise(self, text: str) -> Ref | None:
         repo = self.where.repo
@@ -39,9 +41,8 @@ class Tasks(Tracker):
     def get(self, ref: Ref) -> Issue:
         if _is_file(ref.id):
             return self._from_file(ref)
-        if item := Items(self.where.repo).get(ref.key):
-            return Issue(ref, item.title, item.body, "task")
-        raise TrackerError(f"there is no item {ref.key}; see: ao item list")
+        fields = Items(self.where.repo).fields(ref.key)
+        return Issue(ref, fields.get("title", ""), fields.get("body", ""), "task")
 
     def issues(self, *, closed_too: bool) -> Iterator[Issue]:
         from glob import glob
