@@ -152,7 +152,9 @@ def test_tasks_need_no_tracker_and_lists_can_be_filtered(repo):
 
 def test_bad_input_is_named_and_changes_nothing(world, repo):
     world.here.write("outside.md", "# Private")
+    repo.write("tasks/\x1b.md", "# Task")
     cases = {
+        "rename the file": ("list", "--tracker", "task"),
         "is not a priority": ("new", "Title", "--priority", "asap"),
         "give the title": ("new", " "),
         "no tracker can be told": ("show", "42"),

@@ -79,6 +79,7 @@ def test_a_flag_beats_the_template_which_beats_the_defaults(repo):
     assert plan["settings"] == expected | {"mode": "non-interactive"}
     assert plan["prompt"] == "Go on ${{ github.sha }}"
     assert "codex is not installed" in repo.refused("run", "handoff")
+    assert "not text" in repo.refused("run", "handoff", "--dry-run", "--json", "--model", "\udcff")
     assert "needs a terminal" in repo.refused("run")
 
 

@@ -128,6 +128,9 @@ class Run:
             # What the team's defaults allow is meant for making changes, and so are the flags of a later step.
             limits = _READ_ONLY if preparing else flags.over(template.front).over(_READ_ONLY)
             chosen = msgspec.structs.replace(limits.over(chosen), mode=chosen.mode)
+        for value in (chosen.model, chosen.permission_mode, *(chosen.allowed_tools or ())):
+            if value and not value.isprintable():
+                raise AgentOpsError(f"the setting {value!a} holds characters that are not text")
         self._require_allowed(template, chosen)
         return chosen
 

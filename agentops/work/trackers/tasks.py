@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 
 from agentops import documents
+from agentops.scrub import printable
 from agentops.state.items import Items
 from agentops.work.trackers.base import Issue, Ref, Tracker, TrackerError
 
@@ -53,6 +54,8 @@ class Tasks(Tracker):
                     yield issue
 
     def _from_file(self, ref: Ref) -> Issue:
+        if printable(ref.id) != ref.id:
+            raise TrackerError(f"the name {ref.id!a} holds characters that are not text; rename the file")
         root = os.path.realpath(self.where.repo.root)
         file = os.path.realpath(os.path.join(root, ref.id))
         # The key may come from a teammate's event, and the file may be a link.
