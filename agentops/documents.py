@@ -2,6 +2,7 @@
 
 import re
 import sys
+import warnings
 from typing import Any, Literal
 
 import msgspec
@@ -34,22 +35,25 @@ def read_text(name: str, limit: int = MAX_BYTES) -> str:
     return text
 
 
-def load_yaml(text: str, name: str) -> Any:
+def load_yaml(text: str, name: str, *, as_typed: bool = False) -> Any:
+    """With `as_typed` every scalar is text: YAML would take the id 01234567 for a number, and `true` for no command."""
     from ruamel.yaml import YAML
     from ruamel.yaml.error import YAMLError
 
     try:
-        return YAML(typ="safe").load(text)
-    except (YAMLError, ValueError, TypeError, RecursionError) as error:
+        with warnings.catch_warnings(action="ignore"):
+            return YAML(typ="base" if as_typed else "safe").load(text)
+    # A tag on a value that does not fit it, such as `!!bool maybe`, fails in any of these ways.
+    except (YAMLError, ValueError, TypeError, LookupError, AttributeError, AssertionError, RecursionError) as error:
         raise AgentOpsError(f"{name}: invalid YAML: {' '.join(str(error).split())}") from error
 
 
-def split_front_matter(text: str, name: str) -> tuple[dict[str, Any], str]:
+def split_front_matter(text: str, name: str, *, as_typed: bool = False) -> tuple[dict[str, Any], str]:
     """The front matter, with its keys in lower case, and the rest of the text."""
     found = re.match(r"\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$\n?", text, re.DOTALL | re.MULTILINE)
     if not found:
         return {}, text
-    values = load_yaml(found[1], name) or {}
+    values = load_yaml(found[1], name, as_typed=as_typed) or {}
     if not isinstance(values, dict):
         raise AgentOpsError(f"{name}: the front matter must be a mapping of keys to values")
     return {str(key).lower(): value for key, value in values.items()}, text[found.end() :]

@@ -1,5 +1,7 @@
 import pytest
 
+from agentops import documents
+from agentops.errors import AgentOpsError
 from agentops.validation.intent_file import parse
 
 PLAN = """\
@@ -112,3 +114,11 @@ def test_scope_takes_its_words_wherever_the_title_comes_from(repo):
     assert made("--scope", *both, "--file", "-") == ("Filed", both)
     assert made("--scope", *both, "--", "-x is a flag") == ("-x is a flag", both)
     assert "in quotes" in repo.refused("intent", "new", "Two", "words", "--scope", "src", "--criterion", "x")
+
+
+def test_front_matter_that_a_fuzzer_broke_the_reader_with():
+    assert parse("---\n? [a]\n: b\ndepends_on: 12e4\ncheck: true\n---\n\0", "-").criteria == [("", "true")]
+    assert parse("---\nscope: [&a x, &a y]\n---\n", "-").scope == ["x", "y"]
+    for value in ("!!bool maybe", "!!timestamp soon", "!!omap [a: 1, a: 2]", "!!int x"):
+        with pytest.raises(AgentOpsError, match="invalid YAML"):
+            documents.split_front_matter(f"---\nkey: {value}\n---\n", "-")

@@ -47,7 +47,10 @@ def remove(repo: Repo) -> list[str]:
 
 def is_native(repo: Repo, hook: str) -> bool:
     """Whether git would run the gate that `install` put in."""
-    folder = _folder(repo)
+    return _runs_gate(repo, _folder(repo), hook)
+
+
+def _runs_gate(repo: Repo, folder: Path, hook: str) -> bool:
     file = _file(folder, hook)
     runs = os.access(folder / hook, os.X_OK) and (_is_husky(folder) or os.access(file, os.X_OK))
     return runs and hook_script.has_gate(_read(file)) and os.access(repo.config("agentops.python") or "", os.X_OK)
@@ -60,7 +63,7 @@ def inactive(repo: Repo) -> list[str]:
     return [
         hook
         for hook in HOOKS
-        if not is_native(repo, hook) and not (_is_framework(folder / hook) and FRAMEWORK_IDS[hook] in configured)
+        if not _runs_gate(repo, folder, hook) and not (_is_framework(folder / hook) and FRAMEWORK_IDS[hook] in configured)
     ]
 
 

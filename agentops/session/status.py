@@ -1,8 +1,6 @@
 """Where was I, and what next."""
 
 import contextlib
-import copy
-import functools
 import threading
 from collections.abc import Callable
 from typing import TypeVar
@@ -89,10 +87,8 @@ def status(repo: Repo, *, refresh: bool = False) -> Status:
 
 
 def _hooks_and_unpublished(repo: Repo) -> tuple[list[str], int]:
-    remote, same = remotes.team_remote(repo), copy.copy(repo)
-    # Each hook would ask git anew where the hooks are.
-    vars(same)["git_path"] = functools.cache(repo.git_path)
-    return git_hooks.inactive(same), sync.unpublished(repo, remote) if remote else 0
+    remote = remotes.team_remote(repo)
+    return git_hooks.inactive(repo), sync.unpublished(repo, remote) if remote else 0
 
 
 def _meanwhile(work: Callable[[], T]) -> Callable[[], T]:

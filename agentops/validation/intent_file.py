@@ -48,7 +48,7 @@ class Draft(msgspec.Struct):
 
 
 def parse(text: str, name: str) -> Draft:
-    front, body = documents.split_front_matter(text, name)
+    front, body = documents.split_front_matter(text, name, as_typed=True)
     reader = _Reader()
     blocks = documents.blocks(body)
     reader.lists_are_criteria = not any(_section(block) == "criteria" for block in blocks)
@@ -60,7 +60,7 @@ def parse(text: str, name: str) -> Draft:
     draft.non_goals += _strings(front, "non_goals", name) + _strings(front, "non-goals", name)
     draft.criteria += [(text, None) for text in _strings(front, "criteria", name)]
     draft.criteria += [("", check) for key in ("check", "checks") for check in _strings(front, key, name)]
-    draft.depends_on += _dependencies(text, name) if front.keys() & _DEPENDS_ON else []
+    draft.depends_on += re.findall(r"[^,\s]+", " ".join(ids for key in _DEPENDS_ON for ids in _strings(front, key, name)))
     draft.notes = "\n\n".join(reader.notes)
     return draft
 
@@ -211,18 +211,9 @@ def _quoted(line: str) -> list[str]:
     return [inside.strip() for _, inside in re.findall(r"(`++)(.+?)\1", line)] or [line.strip()]
 
 
-def _dependencies(text: str, name: str) -> list[str]:
-    """Read as they were typed: YAML would take an id such as 01234567 or 1234e567 for a number."""
-    from ruamel.yaml import YAML
-
-    front = next(YAML(typ="base").load_all(text.lstrip()))
-    written = {key.lower(): value for key, value in front.items() if value not in ("null", "~")}
-    return [each for key in _DEPENDS_ON for ids in _strings(written, key, name) for each in re.findall(r"[^,\s]+", ids)]
-
-
 def _strings(front: dict[str, Any], key: str, name: str) -> list[str]:
-    values = front.get(key) or []
+    values = front.get(key, [])
     values = values if isinstance(values, list) else [values]
-    if any(isinstance(value, dict | list | bool) for value in values):
+    if not all(isinstance(value, str) for value in values):
         raise AgentOpsError(f"{name}: {key} must be text or a list of texts; put the value in quotes")
-    return [str(value) for value in values if value is not None]
+    return [value for value in values if value not in ("", "~", "null")]
