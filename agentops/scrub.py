@@ -5,15 +5,15 @@ import re
 
 REDACTED = "[redacted]"
 
-_SECRET_NAME = r"(?:passw(?:or)?d|passphrase|secret|token|(?:api|access|private|secret|account|auth)[_-]?key)"
+_SECRET_NAME = r"(?:passw(?:or)?d|passphrase|secret|token|(?:api|access|private|secret|account|auth)[_-]?key(?:_base)?)"
 
 # Where a pattern has a group, the group is context that stays.
 _SHAPES = (
     r"-----BEGIN [A-Z ]{0,40}PRIVATE KEY[A-Z ]{0,10}-----(?s:.*?)(?:-----END [A-Z ]{0,60}-----|\Z)",
-    r"\b(?:gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,}|gl(?:pat|ptt|dt|rt|cbt)-[\w.-]{16,})",
+    r"(?<![A-Za-z0-9])(?:gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,}|gl(?:pat|ptt|dt|rt|cbt)-[\w.-]{16,})",
     r"\b(?:sk-(?=[\w-]{0,60}[0-9A-Z])[\w-]{20,}|[sr]k_(?:live|test)_\w{16,}|whsec_\w{16,}|xox[abeprs]-[\w-]{10,})",
-    r"\b(?:(?:AKIA|ASIA)[A-Z0-9]{16}\b|AIza[\w-]{30,}|ya29\.[\w-]{20,}|ATATT[\w=-]{20,}|SG\.[\w-]{16,}\.[\w-]{16,})",
-    r"\b(?:npm_[A-Za-z0-9]{30,}|hf_[A-Za-z0-9]{30,}|pypi-AgE[\w-]{30,}|dckr_pat_[\w-]{20,})",
+    r"(?<![A-Za-z0-9])(?:(?:AKIA|ASIA)[A-Z0-9]{16}\b|AIza[\w-]{30,}|ya29\.[\w-]{20,}|ATATT[\w=-]{20,}|SG\.[\w-]{16,}\.[\w-]{16,})",
+    r"(?<![A-Za-z0-9])(?:npm_[A-Za-z0-9]{30,}|hf_[A-Za-z0-9]{30,}|pypi-AgE[\w-]{30,}|dckr_pat_[\w-]{20,})",
     r"(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}",
     r"(hooks\.slack\.com/services/)[\w/]+",
     r"(://[^\s/:@]{0,200}:)(?![$<{])[^\s/@]{1,500}(?=@)",
@@ -23,7 +23,8 @@ _SHAPES = (
     rf"(?i)({_SECRET_NAME}[\"']?\s{{0,3}}[:=]\s{{0,3}}[\"'])(?![$<{{\[])[^\s\"']{{6,}}",
     rf"(?i)({_SECRET_NAME}[\"']?(?:\s{{0,3}}=|:(?!:))\s{{0,3}}|--[a-z-]{{0,20}}{_SECRET_NAME} )"
     r"(?![$<{\[=])(?=[^\s\"']{0,80}\d)[^\s\"'(),;&]{6,}+(?!\()",
-    r"((?:PASSWORD|PASSWD|SECRET|TOKEN|_KEY)=)(?![$<{\[])[^\s\"'(),;&]{8,}+(?!\()",
+    r"((?<!\S)(?:-u|--user)[ =]['\"]?[^\s:$]{1,100}:)(?![$<{\[]|[0-9]+\b)[^\s'\"]{6,}",
+    r"((?:PASSWORD|PASSWD|SECRET|TOKEN|_KEY|_PASS|_PWD)=)(?![$<{\[])[^\s\"'(),;&]{8,}+(?!\()",
 )
 _CUES = re.compile(r"[_=:.-]|AKIA|ASIA|AIza|ATATT|earer|EARER")
 

@@ -162,3 +162,38 @@ def test_an_old_edit_to_an_exempt_file_that_moved_into_the_source_is_blocked(wor
     ann.commit()
     trunk_moves(ann, "git mv docs/guide.md src/guide.md")
     assert "src/guide.md   never judged" in ann.ao("gate", "range", "origin/main..topic", code=1).err
+
+
+@pytest.mark.parametrize("landing", ["merge -q --squash", "cherry-pick -n"])
+def test_a_stacked_branch_keeps_its_verdict_once_the_one_beneath_has_landed_rebased(world, topic, landing):
+    topic.git("switch", "-qc", "middle")
+    topic.land("src/a.txt", 10, "middle")
+    topic.git("switch", "-qc", "top")
+    topic.land("src/a.txt", 15, "top")
+    trunk_moves(topic, replace(25, "upstream"))
+    topic.sh(f"git switch -qd origin/main && git {landing} topic && git commit -qm Bottom")
+    assert lands(world, topic) == {"src/a.txt": "carried"}
+    for beneath, branch in (("topic", "middle"), ("middle", "top")):
+        topic.git("rebase", "-q", "--onto", "origin/main", beneath, f"{branch}^0")
+        assert lands(world, topic) == {"src/a.txt": "carried"}
+
+
+def test_an_edit_whose_base_was_dropped_is_told_why_it_needs_a_new_verdict(topic):
+    topic.land("src/a.txt", 10, "second")
+    topic.git("rebase", "-q", "--onto", "main", "HEAD^")
+    assert "on top of a version that has not landed" in topic.blocked("push", "origin", "topic")
+
+
+def test_half_of_a_verdict_does_not_land_because_upstream_touched_the_other_half(world, ann):
+    ann.git("switch", "-qc", "topic")
+    ann.edit("src/b.txt", 1, "callee")
+    ann.land("src/a.txt", 1, "caller")
+    trunk_moves(ann, replace(20, "upstream", "src/b.txt"))
+    ann.sh("git rebase -q origin/main && git checkout -q origin/main src/b.txt")
+    ann.sneak("Drop the other half")
+    assert "also changes src/b.txt, which is left out" in ann.blocked("push", "origin", "HEAD:main")
+
+    ann.git("reset", "-q", "HEAD^")
+    ann.judged("Take the other half back")
+    ann.commit()
+    assert lands(world, ann) == {"src/a.txt": "exact"}

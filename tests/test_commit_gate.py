@@ -299,3 +299,17 @@ def test_a_policy_saved_on_windows_reads_like_a_clean_one(world):
     repo.commit("Docs")
     repo.write("src/more.txt", LINES)
     assert repo.judged()["result"] == "PASS"
+
+
+def test_a_block_names_a_bare_validate_only_while_an_intent_waits_for_it(repo):
+    repo.edit("src/a.txt", 1, "first")
+    assert "next: ao validate -m TITLE" in repo.blocked("commit", "-am", "No intent")
+    repo.intent("First")
+    assert repo.blocked("commit", "-am", "Unjudged").endswith("next: ao validate\n")
+    repo.ao("validate", "--judge", "yes")
+    repo.edit("src/a.txt", 2, "afterthought")
+    assert repo.blocked("commit", "-am", "Edited").endswith("next: ao validate\n")
+    repo.ao("validate", "--judge", "yes")
+    repo.commit()
+    repo.edit("src/b.txt", 1, "other work")
+    assert "next: ao validate -m TITLE" in repo.blocked("commit", "-am", "The intent is finished")

@@ -16,7 +16,7 @@ def test_an_unjudged_commit_under_a_judged_tip_is_blocked_until_it_is_judged(ann
     ann.commit()
 
     refusal = ann.blocked("push")
-    assert "1 of 2" in refusal and "src/b.txt   never judged" in refusal and "next: ao validate\n" in refusal
+    assert "1 of 2" in refusal and "src/b.txt   never judged" in refusal and "next: ao validate -m" in refusal
     assert ann.judged()["paths"] == ["src/b.txt"]
     ann.git("push")
 
@@ -272,3 +272,60 @@ def test_a_shallow_clone_is_told_that_history_is_incomplete(world, ann):
     ci.git("push")
     ci.git("fetch", "-q", "--unshallow")
     ci.ao("gate", "range", "main..origin/topic")
+
+
+def test_a_pull_that_moves_a_revert_off_the_first_parent_line_revives_nothing(ann, bob):
+    undone = ann.land("src/a.txt", 1, "bad")
+    ann.git("push")
+    ann.land("src/a.txt", 1, "a 1")
+    ann.git("push")
+    bob.land("src/b.txt", 1, "other")
+    bob.sh("git pull -q --no-rebase --no-edit && git push -q")
+    ann.sh(f"git pull -q --ff-only && git cherry-pick {undone}")
+    assert "is spent" in ann.blocked("push")
+
+
+def test_no_push_can_drop_a_teammates_events(world, ann, bob):
+    bob.land("src/a.txt", 1, "theirs")
+    bob.ao("sync")
+    assert "would drop events" in ann.blocked("push", "--mirror")
+    assert "cannot be deleted" in ann.blocked("push", "origin", ":refs/agentops/ledger")
+    assert world.origin.tip() == bob.tip()
+
+
+def follow(clone, refusal):
+    """Run the command that a refusal names, with a judge in place of a check."""
+    step = refusal.partition("next: ")[2].partition("\n")[0]
+    clone.sh(step.replace("--check COMMAND", "--judge yes").replace("git commit", "git commit -m More"))
+
+
+@pytest.mark.parametrize(
+    ("script", "push"),
+    [
+        ("git revert --no-edit HEAD", "origin main"),
+        ("true", "-f origin HEAD^:refs/heads/main"),
+        ("git switch -q --orphan pages && echo 1 > a && git add a && git commit -qnm A", "origin pages"),
+        (
+            "echo 1 > src/new && echo 1 >> src/b.txt && ao validate -m Both --judge yes && git commit -qam Half",
+            "origin main",
+        ),
+    ],
+)
+def test_the_next_step_of_a_blocked_push_unblocks_it(ann, script, push):
+    ann.land("src/a.txt", 1, "landed")
+    ann.sh(f"git push -q && {script}")
+    tip = ann.git("rev-parse", "HEAD")
+    follow(ann, ann.blocked("push", *push.split()))
+    ann.git("push", *push.replace("HEAD", tip).split())
+
+
+def test_work_cut_from_a_develop_branch_that_predates_the_adoption_is_not_asked_about_it(world):
+    ann = world.plain()
+    world.here.git("init", "-q", "--bare", "origin.git")
+    ann.sh("git remote add origin ../origin.git && git switch -qc develop && echo old >> src/a.txt")
+    ann.sh("git commit -qam Old && git push -q origin main develop && git switch -q main && ao init")
+    ann.commit("Adopt")
+    ann.sh("git push -q origin main && git switch -q develop && git merge -q --no-edit main")
+    ann.sh("git push -q origin develop && git switch -qc feature")
+    ann.intent("New", "src/b.txt", "grep -q new src/b.txt")
+    ann.sh("echo new >> src/b.txt && ao validate && git commit -qam New && git push -q origin feature")

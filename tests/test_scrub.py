@@ -16,6 +16,10 @@ SECRETS = [
     ("Authorization: Bearer {}", "abcdefghijklmnop"),
     ('{{"password": "{}"}}', "correct-horse"),
     ("DB_PASSWORD={} make", "correcthorse"),
+    ("DB_PASS={}", "Sup3rS3cret99"),
+    ("SECRET_KEY_BASE={}", "9f8a7b6c5d4e3f2a1b0c"),
+    ("curl -u deploy:{} host", "Hunter2Hunter2"),
+    ("cache_{}", TOKEN),
     ("login --token {}", "abc123def456"),
     ("{}", "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxMjM0In0.c2lnbmF0dXJlMTIz"),
     ("-----BEGIN OPENSSH PRIVATE " + "KEY-----\n{}\n", "b3BlbnNzaC1rZXktdjEAAAAA"),
@@ -28,6 +32,9 @@ INNOCENT = [
     "commit 3fa9c1e2d4b5a6978877665544332211ffeeddcc",
     "https://example.com:8080/a@b",
     "max_tokens=100000",
+    "docker run -u 100000:100000 image",
+    "git push -u origin topic:release",
+    "OLDPWD=/home/someone",
     "the task-runner-configuration-reference page",
 ]
 

@@ -149,3 +149,13 @@ def test_in_ci_the_gate_annotates_uncovered_files(ann):
     )
     assert ran.out == "::error file=a%2Cb%0A%3A%3Awarning%3A%3Ax,title=No PASS::never judged\n"
     assert '"severity":"blocker"' in ann.read("../report.json")
+
+
+def test_a_remote_that_is_pushed_to_at_another_address_is_not_called_rewound(world, ann):
+    world.here.git("init", "-q", "--bare", "fork.git")
+    ann.git("remote", "set-url", "--push", "origin", "../fork.git")
+    ann.git("switch", "-qc", "topic")
+    for word in ("one", "two"):
+        ann.land("src/a.txt", 1, word)
+        assert "rewound" not in ann.run("git", "push", "origin", "topic").text
+    ann.ao("sync")

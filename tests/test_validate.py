@@ -125,7 +125,7 @@ def test_validating_touches_neither_the_index_nor_the_files(repo):
         return {file: file.read_bytes() for file in [*repo.path.glob("src/*"), repo.path / ".git/index"]}
 
     before = everything()
-    assert "next: ao validate --staged" in repo.ao("gate", "commit", code=1).err
+    assert " --staged" in repo.ao("gate", "commit", code=1).err
     assert verdict(repo, "--staged", "-m", "Done", "--check", DONE, code=0)["paths"] == ["src/a.txt"]
     assert everything() == before and repo.git("worktree", "list").count("\n") == 0
     repo.git("commit", "-qm", "Done")
@@ -295,3 +295,18 @@ def test_the_authors_are_whoever_validated_and_an_agent_that_made_the_intent(rep
     repo.edit("src/a.txt", 1, "new")
     verdict(repo, code=3, AGENTOPS_CONTEXT="builder")
     assert verdict(repo, code=3)["facts"]["authors"] == ["ann@example.com", "builder", "claude:planner"]
+
+
+def test_installing_dependencies_after_the_red_run_earns_no_pass_but_a_new_cache_costs_none(repo):
+    repo.write(".git/info/exclude", "deps\n.tool_cache\nenv\n")
+    repo.intent("Fix", "src", "test -d deps")
+    repo.write("deps/library", "")
+    repo.edit("src/a.txt", 1, "garbage")
+    repo.ao("validate", code=3)
+
+    repo.intent("Real", "src", "test -d deps && grep -q real src/a.txt")
+    repo.git("checkout", "src/a.txt")
+    repo.ao("check", code=1)
+    repo.write(".tool_cache/entry", "")
+    repo.edit("src/a.txt", 1, "real")
+    repo.ao("validate")

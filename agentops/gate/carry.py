@@ -14,6 +14,7 @@ RECENT_RULINGS = 200
 RENAME_WINDOW = 1000
 _EARLIER_STATES = 6
 _DELETIONS = 50
+_LOST_BASES = 20
 
 
 class Carrier:
@@ -29,11 +30,12 @@ class Carrier:
         self._start = start
         self._tips = tips
         self._wanted = wanted
+        self.unverifiable: dict[str, str] = {}
         self._added_by: dict[str, set[str]] = {}
         self._renamed_by: dict[str, dict[str, str]] = {}
 
     def find(self, change: Change) -> list[Edge] | None:
-        return self._at_once(change) or self._step_by_step(change) or self._moved(change)
+        return self._at_once(change) or self._step_by_step(change) or self._moved(change) or self._stacked(change)
 
     def _at_once(self, change: Change) -> list[Edge] | None:
         if not (change.before and change.after):
@@ -54,14 +56,31 @@ class Carrier:
         if judged in (None, was):
             return None
         edges = self._chains.find(Change(path, was, judged))
-        if not edges or not self._rebuilder.is_published(path, was):
+        ruling = self._chains.standing.weigh(edges[-1].ruling)[0] if edges else None
+        if ruling is None:
+            return None
+        if not self._rebuilder.is_published(path, was):
+            self.unverifiable[change.path] = f"{ruling.name} judged this edit on top of a version that has not landed"
             return None
         # The edit may have landed in a carried form too, and been undone since.
-        ruling, _ = self._chains.standing.weigh(edges[-1].ruling)
-        for past in self._chains.past.since(ruling, change.path) if ruling else ():
-            if past.after == change.after or self._rebuilder.judged_state(path, was, past, union=union) == judged:
-                return None
-        return edges
+        past = self._chains.past
+        landed = (
+            self._rebuilder.judged_state(path, was, each, union=union) for each in past.since(ruling, change.path)
+        )
+        return None if past.has(ruling, change) or judged in landed else edges
+
+    def _stacked(self, change: Change) -> list[Edge] | None:
+        """The edit was judged on top of another, which has landed in a carried form. That form gives the lost base."""
+        recent = self._rulings.recent(change.path, RECENT_RULINGS) if change.before and change.after else []
+        bases = {edge.change.before for edge in recent}
+        beneath = [edge.change for edge in recent if edge.change.after in bases and edge.change.before]
+        if not (beneath and self._start):
+            return None
+        landed = self._landed.get(change.path, [])
+        known = {state for step in landed for state in (step.before, step.after)}
+        lost = [edit for edit in dict.fromkeys(beneath) if edit.after not in known][:_LOST_BASES]
+        recovered = [edit for edit in reversed(lost) if self._rebuilder.recover(edit, landed[:_LOST_BASES])]
+        return self._at_once(change) or self._step_by_step(change) if recovered else None
 
     def _step_by_step(self, change: Change) -> list[Edge] | None:
         """Edits that were judged apart and then stacked: each state in between is in the commits."""
@@ -125,16 +144,26 @@ class Carrier:
         commit = self._created.get(path)
         while commit and (older := self._renames(commit).get(path)):
             yield (path := older)
-            commit = self._creations(f"{commit}^", [path]).get(path)
+            commit = _creations(self._history(f"{commit}^", [path])).get(path)
 
     @functools.cached_property
     def _created(self) -> dict[str, str]:
-        return self._creations(self._start, list(self._wanted)) if self._start else {}
+        return _creations(self._before_start)
 
-    def _creations(self, newest: str, wanted: list[str]) -> dict[str, str]:
+    @functools.cached_property
+    def _landed(self) -> dict[str, list[Change]]:
+        landed: dict[str, list[Change]] = {}
+        for step in self._before_start:
+            landed.setdefault(step.change.path, []).append(step.change)
+        return landed
+
+    @functools.cached_property
+    def _before_start(self) -> list[changes.Step]:
+        return self._history(self._start, list(self._wanted)) if self._start else []
+
+    def _history(self, newest: str, wanted: list[str]) -> list[changes.Step]:
         window = ("--first-parent", f"--max-count={RENAME_WINDOW}", "--min-parents=1")
-        found = [step for step in changes.steps(self._repo, [newest], set(wanted), *window) if not step.change.before]
-        return {step.change.path: step.commit for step in reversed(found)}
+        return list(changes.steps(self._repo, [newest], set(wanted), *window))
 
     def _renames(self, commit: str) -> dict[str, str]:
         if commit not in self._renamed_by:
@@ -157,3 +186,7 @@ class Carrier:
         ):
             states.setdefault(step.change.path, []).append(step.change.after)
         return states
+
+
+def _creations(steps: list[changes.Step]) -> dict[str, str]:
+    return {step.change.path: step.commit for step in reversed(steps) if not step.change.before}

@@ -1,5 +1,6 @@
 """Exact and chained coverage: a way from one state of a path to another, along rulings that count."""
 
+import re
 from collections.abc import Callable
 
 from agentops.events.verdict import Change
@@ -9,6 +10,7 @@ from agentops.gate.whole import Whole
 from agentops.state.rulings import Edge, Ruling
 
 State = str | None
+LEFT_OUT = re.compile(r" also changes (.+), which is left out\Z")
 
 
 class Chains:
@@ -43,7 +45,7 @@ class Chains:
             ruling, objection = self.standing.weigh(ruling_id)
             if objection or ruling is None:
                 return objection
-            if any(past.after == edge.change.after for past in self.past.since(ruling, edge.change.path)):
+            if self.past.has(ruling, edge.change):
                 return spent(ruling)
             if self._whole and (missing := self._whole.left_out(ruling)):
                 return f"{ruling.name} also changes {missing}, which is left out"

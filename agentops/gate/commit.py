@@ -8,9 +8,9 @@ from agentops import policy
 from agentops.errors import PolicyError
 from agentops.gate import decide
 from agentops.gate.question import INDEX, Answer, Question, Start, allow
-from agentops.git import changes, history
+from agentops.git import history
 from agentops.git.repo import Repo
-from agentops.policy import POLICY_FILE, Gate, Policy
+from agentops.policy import Gate, Policy
 from agentops.state.rulings import Rulings
 
 
@@ -30,7 +30,9 @@ def gate_commit(repo: Repo) -> Answer:
         if merged or not answer.allowed:
             answer = decide.answer(rulings, with_all_starts(rulings, question, merged), "commit")
     if not answer.allowed:
-        answer.next = _next_step(repo, answer)
+        from agentops.gate import advice
+
+        answer.next = advice.for_commit(repo, answer)
         answer.allowed = question.policy.gate.commit == "warn"
     return answer
 
@@ -56,10 +58,3 @@ def _adopting(repo: Repo, question: Question) -> Question:
     except PolicyError:
         added = Policy()  # The answer will say what is wrong with it.
     return msgspec.structs.replace(question, policy=added, setup_is_free=True) if added else question
-
-
-def _next_step(repo: Repo, answer: Answer) -> str:
-    if any(each.path == POLICY_FILE and "unusable" in each.reason for each in answer.uncovered):
-        return f"fix {POLICY_FILE}"
-    partly_staged = changes.unstaged(repo).intersection(each.path for each in answer.uncovered)
-    return "ao validate --staged" if partly_staged else "ao validate"

@@ -86,9 +86,9 @@ def _cover(
     cleanup: contextlib.ExitStack,
 ) -> tuple[dict[str, Covered], dict[str, str]]:
     repo = standing.rulings.repo
-    trees = [Tree(repo, name, origins[0].net if name == question.end else {}) for name in question.whole_in]
-    whole = Whole(standing, trees) if trees else None
-    searches = [(o, Chains(standing, Past(repo, o.commit, question.tips, set(gated)), whole)) for o in origins]
+    at_end = {path: change.after for path, change in origins[0].net.items()} if question.whole_in else {}
+    trees = [Tree(repo, name, at_end if name == question.end else {}) for name in question.whole_in]
+    searches = [(o, _chains(standing, o, Past(repo, o.commit, question.tips, set(gated)), trees)) for o in origins]
     covered: dict[str, Covered] = {}
     refused: dict[str, str] = {}
 
@@ -113,17 +113,27 @@ def _cover(
     from agentops.gate.rebuild import Rebuilder
 
     rebuilder = cleanup.enter_context(contextlib.closing(Rebuilder(repo, [*question.tips, *question.trunks])))
+    unverifiable: dict[str, str] = {}
     for origin, chains in searches:
         wanted = open_changes(origin)
         carrier = Carrier(chains, rebuilder, origin.commit, question.tips, wanted)
         for change in wanted.values():
             if edges := carrier.find(change):
                 accept(origin, Covered(change, "carried", rulings_of(edges)))
+        unverifiable |= carrier.unverifiable
     for origin, chains in searches:
         for path, change in open_changes(origin).items():
             if path not in refused:
-                refused[path] = reasons.why_uncovered(chains, change)
+                refused[path] = unverifiable.get(path) or reasons.why_uncovered(chains, change)
     return covered, {path: refused.get(path, "never judged") for path in gated if path not in covered}
+
+
+def _chains(standing: Standing, origin: _Origin, past: Past, trees: list[Tree]) -> Chains:
+    if not trees:
+        return Chains(standing, past, None)
+    at_start = {path: change.before for path, change in origin.net.items()}
+    start = Tree(standing.rulings.repo, origin.commit, at_start) if origin.commit else None
+    return Chains(standing, past, Whole(standing, past, start, trees))
 
 
 def _origins(repo: Repo, question: Question, cleanup: contextlib.ExitStack) -> Iterator[_Origin]:

@@ -46,6 +46,9 @@ def gate_push(repo: Repo, remote: str, updates: list[Update]) -> Answer:
     if with_ledger and team and not to_team and len(updates) > 1:
         reason = f"the ledger goes only to {team}, unless you push it by itself"
         return block("push", LEDGER_REF, reason, "git push --all, then --tags, in place of --mirror")
+    for update in updates if to_team else ():
+        if update.ref == LEDGER_REF and (refusal := _refuse_loss(repo, update)):
+            return refusal
     branches = trunks.remote_branches(repo)
     answer = _gate_updates(Rulings(repo), branches, updates, to_team=to_team)
     if not team or not any(update.ref.startswith(_CODE_REFS) and update.new for update in updates):
@@ -87,13 +90,19 @@ def gate_receive(repo: Repo, updates: list[Update]) -> Answer:
     )
 
 
-def _refuse_ledger(repo: Repo, update: Update) -> Answer | None:
+def _refuse_loss(repo: Repo, update: Update) -> Answer | None:
     if update.new is None:
         return block("push", LEDGER_REF, "the ledger cannot be deleted", "ao sync")
     if repo.resolve(f"{update.new}^{{commit}}") != update.new:
         return block("push", LEDGER_REF, "the ledger must point to a commit", "ao sync")
     if update.old and not history.is_ancestor(repo, update.old, update.new):
         return block("push", LEDGER_REF, "this update would drop events", "ao sync")
+    return None
+
+
+def _refuse_ledger(repo: Repo, update: Update) -> Answer | None:
+    if refusal := _refuse_loss(repo, update):
+        return refusal
     for problem in verify.verify(repo, update.new, update.old).invalid:
         return block("push", LEDGER_REF, f"commit {problem.commit} is invalid: {problem.problem}", "ao verify")
     return None
@@ -137,25 +146,10 @@ def _gate_one(rulings: Rulings, update: Update, question: Question) -> Answer:
         return allow("push")
     answer = ranges.over_commits(rulings, question, "push")
     if not answer.allowed and not answer.next:
-        answer.next = _next_step(rulings.repo, question)
+        from agentops.gate import advice
+
+        answer.next = advice.for_push(rulings.repo, question, answer)
     return answer
-
-
-def _next_step(repo: Repo, question: Question) -> str:
-    start, end = question.starts[0].commit, question.end
-    if repo.bare:
-        return "ao validate && ao sync"
-    if start is None and len(question.starts) == 1:
-        return "ao init, then commit .agentops.toml: the history before it needs no verdicts"
-    if end != repo.head():
-        return (
-            f"ao validate --range {short(start)}..{short(end)}"
-            if start
-            else f"git switch -d {short(end)} && ao validate"
-        )
-    if start and not history.is_ancestor(repo, start, end):
-        return f"git pull --rebase (or, to replace the remote's commits: ao validate --base {short(start)})"
-    return "ao validate"
 
 
 def _add(total: Answer, answer: Answer, ref: str | None) -> None:

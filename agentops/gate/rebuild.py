@@ -20,6 +20,7 @@ class Rebuilder:
     def __init__(self, repo: Repo, published: list[str]) -> None:
         self._repo = repo
         self._published = published
+        self._recovered: dict[str, bytes] = {}
 
     @cached_property
     def _blobs(self) -> "Blobs":
@@ -33,10 +34,23 @@ class Rebuilder:
 
     def is_published(self, path: str, state: str) -> bool:
         """Content that only this clone has must not decide anything, or clones would answer differently."""
-        return history.held(self._repo, self._published, path, blob_of(state))
+        return blob_of(state) in self._recovered or history.held(self._repo, self._published, path, blob_of(state))
+
+    def recover(self, edit: Change, landed: list[Change]) -> bool:
+        """Get back the content after an edit from the form in which it landed. Every clone can, so it is published."""
+        for step in landed if edit.before else ():
+            found = self._judged(edit.path, f"{edit.before}", step, union=False)
+            if found and found[0] == edit.after and self.is_published(edit.path, f"{edit.before}"):
+                self._recovered[blob_of(found[0])] = found[1]
+                return True
+        return False
 
     def judged_state(self, path: str, was: str, now: Change, *, union: bool = False) -> str | None:
         """The state whose edit from `was`, merged onto `now.before`, is exactly `now.after`."""
+        found = self._judged(path, was, now, union=union)
+        return found[0] if found else None
+
+    def _judged(self, path: str, was: str, now: Change, *, union: bool) -> tuple[str, bytes] | None:
         from agentops.git.blobs import blob_id
 
         if not (now.before and now.after) or any(
@@ -51,7 +65,7 @@ class Rebuilder:
         mode = was[:6] if now.before[:6] == now.after[:6] else now.after[:6]
         if judged is None or (mode == was[:6] and now.before[:6] != now.after[:6]):
             return None
-        return f"{mode} {blob_id(judged)}"
+        return f"{mode} {blob_id(judged)}", judged
 
     def _undo(self, original: bytes, before: bytes, after: bytes) -> bytes | None:
         judged = self._blobs.merge(before, original, after)
@@ -76,7 +90,7 @@ class Rebuilder:
         return judged if any(merge_union(self._repo, original, *sides) == after for sides in orders) else None
 
     def _content(self, path: str, state: str) -> bytes | None:
-        content = self._blobs.read(blob_of(state))
+        content = self._recovered.get(blob_of(state)) or self._blobs.read(blob_of(state))
         if content is None and self._partial and self.is_published(path, state):
             return self._repo.read(blob_of(state))
         return content

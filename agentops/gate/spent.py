@@ -3,10 +3,17 @@
 from collections.abc import Collection
 from functools import cached_property
 
+import msgspec
+
 from agentops.events.verdict import Change
 from agentops.git import changes, history
 from agentops.git.repo import Repo
 from agentops.state.rulings import Ruling
+
+
+class _Made(msgspec.Struct, frozen=True, gc=False):
+    change: Change
+    on_first_parent_line: bool
 
 
 class Past:
@@ -15,10 +22,19 @@ class Past:
         self._start = start
         self._tips = tips
         self._watched = watched
-        self._logs: dict[tuple[str | None, ...], dict[str, list[Change]]] = {}
+        self._logs: dict[tuple[str | None, ...], dict[str, list[_Made]]] = {}
 
     def since(self, ruling: Ruling, path: str) -> list[Change]:
-        """The first-parent changes to a path, oldest first."""
+        return [made.change for made in self._since(ruling, path)]
+
+    def has(self, ruling: Ruling, change: Change) -> bool:
+        """A `git pull` can move a change off the first-parent line. But a side branch may reach a state on its own."""
+        return any(
+            made.change.after == change.after if made.on_first_parent_line else made.change == change
+            for made in self._since(ruling, change.path)
+        )
+
+    def _since(self, ruling: Ruling, path: str) -> list[_Made]:
         if self._start in (None, ruling.base, ruling.fork_point) or ruling.base in self._after_start:
             return []
         # Rewritten commits have many bases and few fork points, and the log from the fork point holds the other.
@@ -32,15 +48,20 @@ class Past:
             return set()
         return set(history.commits(self._repo, "--ancestry-path", f"^{self._start}", *self._tips, "--"))
 
-    def _log(self, path: str, *boundaries: str | None) -> list[Change]:
+    def _log(self, path: str, *boundaries: str | None) -> list[_Made]:
         shared = path in self._watched
         key = (None if shared else path, *boundaries)
         if key not in self._logs:
             revisions = [f"{self._start}", *(f"^{commit}" for commit in boundaries if commit)]
-            log: dict[str, list[Change]] = {}
-            for step in changes.steps(
-                self._repo, revisions, self._watched if shared else [path], "--first-parent", "--reverse"
-            ):
-                log.setdefault(step.change.path, []).append(step.change)
+            parents = history.graph(self._repo, revisions)
+            line, commit = set(), self._start
+            while commit in parents:
+                line.add(commit)
+                commit = next(iter(parents[commit]), None)
+            # A merge on a side branch only repeats what the line did.
+            telling = {commit: each for commit, each in parents.items() if commit in line or len(each) < 2}
+            log: dict[str, list[_Made]] = {}
+            for step in changes.steps_of(self._repo, telling, self._watched if shared else [path]):
+                log.setdefault(step.change.path, []).append(_Made(step.change, step.commit in line))
             self._logs[key] = log
         return self._logs[key].get(path, [])

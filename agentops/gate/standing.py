@@ -7,6 +7,8 @@ from agentops.policy import Policy
 from agentops.state.memo import Memo
 from agentops.state.rulings import WAIVER, Ruling, Rulings
 
+UNSIGNED = "is not signed by a trusted signer"
+
 
 class Standing:
     def __init__(self, rulings: Rulings, policy: Policy) -> None:
@@ -50,7 +52,7 @@ class Standing:
         if ruling.kind not in (Result.PASS, WAIVER):
             return f"judged {ruling.name} ({ruling.title})"
         if not self.trusted(ruling.id):
-            return f"{ruling.name} is not signed by a trusted signer"
+            return f"{ruling.name} {UNSIGNED}"
         if ruling.kind == WAIVER:
             return None if self.policy.gate.waivers else f"the policy does not accept {ruling.name}"
         if fail := self.judge_fail(ruling.digest):

@@ -1,20 +1,23 @@
 """A judged change may be split over commits, but it is pushed whole."""
 
+from agentops.events.verdict import Change
+from agentops.gate.spent import Past
 from agentops.gate.standing import Standing
 from agentops.git import changes
 from agentops.git.repo import Repo
 from agentops.state.rulings import WAIVER, Ruling
 
 _LOOKUPS_BEFORE_LISTING = 4
+_RECENT_RULINGS = 200
 
 
 class Tree:
     """The states of a tree's paths, read as they are asked for."""
 
-    def __init__(self, repo: Repo, name: str, known: changes.Changes) -> None:
+    def __init__(self, repo: Repo, name: str, known: dict[str, str | None]) -> None:
         self._repo = repo
         self._name = name
-        self._states = {path: change.after for path, change in known.items()}
+        self._states = known
         self._lookups = 0
 
     def states(self, wanted: list[str]) -> list[str | None]:
@@ -28,25 +31,46 @@ class Tree:
 
 
 class Whole:
-    def __init__(self, standing: Standing, trees: list[Tree]) -> None:
+    """Looks from one start."""
+
+    def __init__(self, standing: Standing, past: Past, start: Tree | None, trees: list[Tree]) -> None:
         self._standing = standing
+        self._past = past
+        self._start = start
         self._trees = trees
         self._left_out: dict[str, str | None] = {}
 
     def left_out(self, ruling: Ruling) -> str | None:
-        """A path of this verdict that every tree has as it was before, although no later verdict put it back."""
+        """A path of this verdict whose change no tree has, although no later verdict took it back."""
         if ruling.id not in self._left_out:
             self._left_out[ruling.id] = None if ruling.kind == WAIVER else self._find(ruling)
         return self._left_out[ruling.id]
 
     def _find(self, ruling: Ruling) -> str | None:
         rulings, policy = self._standing.rulings, self._standing.policy
-        missing = [change for change in rulings.changes(ruling.id) if policy.gates(change.path)]
+        open_changes = [change for change in rulings.changes(ruling.id) if policy.gates(change.path)]
+        held: dict[str, set[str | None]] = {}
         for tree in self._trees:
-            states = tree.states([change.path for change in missing])
-            missing = [change for change, state in zip(missing, states, strict=True) if state == change.before]
-        for change in missing:
-            later = rulings.arriving_after(change.path, change.before, ruling.id)
-            if all(self._standing.weigh(edge.ruling)[1] for edge in later):
+            states = tree.states([change.path for change in open_changes])
+            for change, state in zip(open_changes, states, strict=True):
+                held.setdefault(change.path, set()).add(state)
+            open_changes = [change for change in open_changes if change.after not in held[change.path]]
+        at_start = self._start.states([change.path for change in open_changes]) if self._start else []
+        upstream = {change.path: state for change, state in zip(open_changes, at_start, strict=False) if state}
+        for change in open_changes:
+            if held[change.path] <= {change.before, upstream.get(change.path, change.before)} and not (
+                self._taken_back(ruling, change, rebased=held[change.path] != {change.before})
+            ):
                 return change.path
         return None
+
+    def _taken_back(self, ruling: Ruling, change: Change, *, rebased: bool) -> bool:
+        """`rebased` is for a path that stands as upstream left it. Later verdicts then name other states."""
+        rulings = self._standing.rulings
+        later = rulings.arriving_after(change.path, change.before, ruling.id)
+        if rebased:
+            if self._past.has(ruling, change):
+                return True
+            later += rulings.leaving(change.path, change.after)
+            later += [edge for edge in rulings.recent(change.path, _RECENT_RULINGS) if ruling.id in edge.through]
+        return not all(self._standing.weigh(edge.ruling)[1] for edge in later)

@@ -1,12 +1,12 @@
 """What differs between trees, the index and commits. Plumbing only, so that no diff setting has a say."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 import msgspec
 
 from agentops import paths
-from agentops.errors import IncompleteHistory
 from agentops.events.verdict import Change
+from agentops.git import history
 from agentops.git.repo import EMPTY_TREE, Repo
 
 _RAW = ("-r", "-z", "--raw", "--no-abbrev", "--ignore-submodules=none")
@@ -38,14 +38,12 @@ def staged(repo: Repo, start: str | None) -> Changes:
 
 def steps(repo: Repo, revisions: Iterable[str], only: Collection[str], *options: str) -> Iterator[Step]:
     """What the commits of a range did to some paths, newest first. Revisions that are not here are ignored."""
-    tolerant = ("--ignore-missing", "--missing=allow-any")
-    lines = [
-        line.split() for line in repo.text("rev-list", "--parents", *tolerant, *options, *revisions, "--").split("\n")
-    ]
-    if any(line[0] in repo.shallow for line in lines if line):
-        raise IncompleteHistory
+    return steps_of(repo, history.graph(repo, revisions, *options), only)
+
+
+def steps_of(repo: Repo, parents: Mapping[str, list[str]], only: Collection[str]) -> Iterator[Step]:
     # One parent a line makes diff-tree treat a merge as an ordinary commit.
-    if pairs := "".join(" ".join(line[:2]) + "\n" for line in lines if line):
+    if pairs := "".join(" ".join([commit, *each[:1]]) + "\n" for commit, each in parents.items()):
         output = repo.run("diff-tree", "--stdin", "--root", *_RAW, "--no-renames", *_limit(only), stdin=pairs.encode())
         yield from (step for step in _parse(iter(output.split(b"\0")[:-1])) if step.change.path in only)
 

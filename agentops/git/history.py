@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 
 from agentops import paths
-from agentops.errors import AgentOpsError
+from agentops.errors import AgentOpsError, IncompleteHistory
 from agentops.git.repo import Repo
 
 
@@ -27,6 +27,15 @@ def independent(repo: Repo, commits: Sequence[str]) -> list[str]:
 
 def commits(repo: Repo, *arguments: str) -> list[str]:
     return repo.text("rev-list", *arguments).split()
+
+
+def graph(repo: Repo, revisions: Iterable[str], *options: str) -> dict[str, list[str]]:
+    """The commits of a range with their parents, newest first. Revisions that are not here are ignored."""
+    listed = repo.text("rev-list", "--parents", "--ignore-missing", "--missing=allow-any", *options, *revisions, "--")
+    found = {commit: parents for commit, *parents in map(str.split, listed.splitlines())}
+    if not repo.shallow.isdisjoint(found):
+        raise IncompleteHistory
+    return found
 
 
 def parents(repo: Repo, commit: str) -> list[str]:

@@ -71,7 +71,11 @@ def publish(repo: Repo, remote: str, actor: Callable[[], Actor], so_far: Synced 
         if not ours or not (sending := unpublished(repo, remote)):
             return synced
         if remotes.push(repo, remote, ours, LEDGER_REF) is remotes.Pushed.DONE:
-            _note_seen(repo, remote, ours)
+            # What was sent to another address says nothing about the one that is fetched from.
+            if repo.config(f"remote.{remote}.pushurl"):
+                pull(repo, remote, actor)
+            else:
+                _note_seen(repo, remote, ours)
             synced.sent = sending
             return synced
         time.sleep(random.uniform(0, min(0.05 * attempt, 1)))

@@ -63,7 +63,8 @@ def inactive(repo: Repo) -> list[str]:
     return [
         hook
         for hook in HOOKS
-        if not _runs_gate(repo, folder, hook) and not (_is_framework(folder / hook) and FRAMEWORK_IDS[hook] in configured)
+        if not _runs_gate(repo, folder, hook)
+        and not (_is_framework(folder / hook) and FRAMEWORK_IDS[hook] in configured)
     ]
 
 

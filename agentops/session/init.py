@@ -17,6 +17,7 @@ from agentops.policy import POLICY_FILE
 from agentops.runtimes import headless
 from agentops.runtimes.identity import current_actor
 from agentops.session import git_hooks
+from agentops.state.catalog import Catalog
 from agentops.state.rulings import Rulings
 from agentops.validation import judges
 
@@ -67,6 +68,7 @@ def init(repo: Repo) -> Initialised:
         with open(os.path.join(repo.root, POLICY_FILE), "w", encoding="utf-8") as file:
             file.write(_policy_text(repo, branches))
     Rulings(repo).refresh()
+    Catalog(repo).refresh()
     return Initialised(not adopted, git_hooks.install(repo), received, warnings, _note_judge(repo, adopted))
 
 
@@ -93,9 +95,12 @@ def _note_judge(repo: Repo, rules: policy.Policy | None) -> str | None:
 def _policy_text(repo: Repo, branches: trunks.Branches) -> str:
     usual = next((name for name in policy.Gate().trunks if name in branches.tips), None)
     trunk = branches.default or usual or repo.branch() or "main"
+    # Work that is cut from a long-lived branch must not be asked about what that branch already holds.
+    names = dict.fromkeys([trunk, *{"develop"}.intersection(branches.tips)])
+    listed = ", ".join(msgspec.json.encode(name).decode() for name in names)
     prepare = '# prepare = ["ruff format ."]'
     if configs := [name for name in git_hooks.FRAMEWORK_CONFIGS if os.path.exists(os.path.join(repo.root, name))]:
         prek = "prek.toml" in configs or (shutil.which("prek") and not shutil.which("pre-commit"))
         prepare = f"""prepare = ['{"prek" if prek else "pre-commit"} run --files "$@"']"""
     version = ".".join(__version__.split(".")[:2])
-    return _POLICY.format(version=version, trunk=msgspec.json.encode(trunk).decode(), prepare=prepare)
+    return _POLICY.format(version=version, trunk=listed, prepare=prepare)

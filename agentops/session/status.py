@@ -126,7 +126,7 @@ def _next(repo: Repo, intent: Summary | None, item: ItemStatus | None, verdict: 
     if answer.uncovered:
         return "ao validate" if intent else "ao validate -m TITLE --check COMMAND"
     if answer.changed:
-        return "git commit"
+        return "git add -A && git commit"
     if intent and not passed:
         return "make the change, then: ao validate"
     if item and _is_open(repo, item.id):

@@ -1,11 +1,13 @@
 """Runs one check, and remembers its result by tree and command."""
 
 import re
+from functools import cached_property
 from typing import Literal
 
 import msgspec
 
 from agentops.events.verdict import CheckRun, fingerprint
+from agentops.git import trees
 from agentops.git.repo import Repo
 from agentops.git.trees import Snapshot
 from agentops.process import bounded
@@ -15,6 +17,10 @@ from agentops.validation.progress import Progress
 
 TAIL_CHARACTERS = 1000
 _CANNOT_START = (126, 127)
+_LEFTOVERS = (
+    r"(?i)cache|coverage|\.(py[cod]|log|sw[a-p]|tsbuildinfo|o|class|orig|tmp)$|~$"
+    r"|(^|/)(\.DS_Store|\.hypothesis|\.idea|\.vscode|\.claude|\.codex|\.cursor|build|dist|target|out|htmlcov)(/|$)"
+)
 _COLOUR_CODES = r"\x1b\[[0-9;?]*[A-Za-z]"
 _KEY_BODY = r"(?m)^[A-Za-z0-9+/]{60,}={0,2}\r?$"
 
@@ -26,10 +32,11 @@ class Check(msgspec.Struct, frozen=True):
 
 
 class Remembered(msgspec.Struct, frozen=True):
-    """`untracked` are the files that lay beside the tree when it ran."""
+    """`untracked` are the files that lay beside the tree when it ran. For a failure, so are the `ignored` ones."""
 
     run: CheckRun
     untracked: list[str]
+    ignored: list[str] = []
 
 
 def run(check: Check, folder: str, progress: Progress, *arguments: str, role: str = "check", **env: str) -> CheckRun:
@@ -70,8 +77,15 @@ class Results:
     def __init__(self, repo: Repo) -> None:
         self.memo = Memo(repo)
 
-    def remember(self, place: Snapshot, result: CheckRun) -> None:
-        self.memo.put("check", f"{place.tree} {result.digest}", msgspec.json.encode(Remembered(result, place.left_out)))
+    def remember(self, place: Snapshot, result: CheckRun, *, in_place: bool = True) -> None:
+        ignored = self.ignored if in_place and result.outcome == "failed" else []
+        stored = msgspec.json.encode(Remembered(result, place.left_out, ignored))
+        self.memo.put("check", f"{place.tree} {result.digest}", stored)
+
+    @cached_property
+    def ignored(self) -> list[str]:
+        """What may be an environment, such as node_modules or .env, as opposed to what running things leaves behind."""
+        return [path for path in trees.ignored(self.memo.repo) if not re.search(_LEFTOVERS, path)]
 
     def recall(self, tree: str, check: Check) -> Remembered | None:
         stored = self.memo.get("check", f"{tree} {fingerprint(check.command)}")

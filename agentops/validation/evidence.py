@@ -35,7 +35,7 @@ class Evidence:
     def keep(self) -> None:
         """Remember the results. Only for a candidate that stood still."""
         for result in self._runs.values():
-            self._results.remember(self._place, result)
+            self._results.remember(self._place, result, in_place=bool(self._bench.taken.held))
         for key in self._proven:
             self._results.memo.put("red to green", key, b"yes")
 
@@ -84,9 +84,11 @@ class Evidence:
             return None
 
     def _only_the_candidate_differs(self, red: checks.Remembered) -> bool:
-        """Red in one place and green in another proves nothing, and a new untracked file may be what turned it."""
-        appeared = set(self._place.left_out).difference(red.untracked)
-        return bool(self._bench.taken.held) and all(path in SETUP_FILES for path in appeared)
+        """Red in one place and green in another proves nothing, and a new untracked or ignored file may be why."""
+        if not self._bench.taken.held:
+            return False
+        appeared = {*self._place.left_out, *self._results.ignored}.difference(red.untracked, red.ignored)
+        return all(path in SETUP_FILES for path in appeared)
 
     def _turns_green(self, without: str, check: Check) -> bool:
         bench = self._bench

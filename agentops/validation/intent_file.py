@@ -60,7 +60,9 @@ def parse(text: str, name: str) -> Draft:
     draft.non_goals += _strings(front, "non_goals", name) + _strings(front, "non-goals", name)
     draft.criteria += [(text, None) for text in _strings(front, "criteria", name)]
     draft.criteria += [("", check) for key in ("check", "checks") for check in _strings(front, key, name)]
-    draft.depends_on += re.findall(r"[^,\s]+", " ".join(ids for key in _DEPENDS_ON for ids in _strings(front, key, name)))
+    draft.depends_on += re.findall(
+        r"[^,\s]+", " ".join(ids for key in _DEPENDS_ON for ids in _strings(front, key, name))
+    )
     draft.notes = "\n\n".join(reader.notes)
     return draft
 
