@@ -26,7 +26,7 @@ def test_a_pass_still_counts_after_the_branch_has_moved_under_it(repo):
     repo.edit("src/a.txt", 1, "ours")
     repo.judged()
     repo.git("merge", "-q", "--autostash", "upstream")
-    assert status(repo)["next"] == "git commit"
+    assert status(repo)["next"] == "git add -A && git commit"
 
 
 def test_a_pass_that_reaches_back_over_a_checkpoint_counts(repo):
@@ -34,4 +34,4 @@ def test_a_pass_that_reaches_back_over_a_checkpoint_counts(repo):
     repo.sneak()
     repo.edit("src/a.txt", 2, "whole")
     repo.judged()
-    assert status(repo)["next"] == "git commit"
+    assert status(repo)["next"] == "git add -A && git commit"
