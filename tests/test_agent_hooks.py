@@ -109,7 +109,7 @@ def test_what_is_anchored_to_a_file_is_offered_once_and_cited(repo, world):
     assert "is the header" in offered and "80 columns" in offered
     assert hook(repo, "PreToolUse", **edit("src/b.txt")) is None
     assert "80 columns" in context(hook(repo, "PreToolUse", agent_id="other", **edit("src/b.txt")))
-    hook(repo, "PreCompact")
+    hook(repo, "PreCompress", transcript_path=str(repo.path / "src/a.txt"))
     assert "80 columns" in context(hook(repo, "AfterTool", **edit("src/b.txt") | {"tool_name": "replace"}))
     repo.edit("src/a.txt", 2, "new")
     assert lesson in repo.ao("validate", "--judge", "yes", "--json").json["cited"]

@@ -77,6 +77,27 @@ def test_an_agent_is_briefed_stopped_at_a_shortcut_and_reaches_a_gated_commit(re
     assert "plain text files" in repo.ao("knowledge", "pool", "list").out
 
 
+def test_claude_briefs_a_subagent_and_gets_its_snapshot_back_after_compaction(repo, world, model):
+    set_up(repo, model, "claude")
+    repo.intent("Greet the user")
+    errand = Tool("Agent", {"description": "Look", "prompt": "An errand", "run_in_background": False})
+    model.script(errand, Text("Looked"), Shell("make no-such-target"))
+    start(repo, world, "claude")
+    assert "An errand" in model.requests[1].text and not model.requests[1].tool_results
+    assert "Greet the user" in model.requests[1].text
+
+    for prompt in ("/compact", "Go on"):
+        repo.run("claude", "-p", "--continue", stdin=prompt)
+    assert "commands that last failed: make no-such-target" in model.requests[-1].text
+
+
+def test_codex_gets_its_snapshot_back_after_compaction(repo, world, model):
+    set_up(repo, model, "codex")
+    model.script(Shell("make no-such-target"), Text("A summary"))
+    start(repo, world, "codex", "-c", "model_auto_compact_token_limit=110")
+    assert "commands that last failed: make no-such-target" in model.requests[-1].text
+
+
 def test_in_its_sandbox_codex_is_sent_to_the_mcp_server_and_gets_a_pass_there(repo, world, model, mcp_namespace):
     set_up(repo, model, "codex")
     model.script(

@@ -7,6 +7,7 @@ import shutil
 import sys
 import zlib
 
+from agentops.errors import AgentOpsError
 from agentops.git.repo import Repo
 from agentops.knowledge.signals import intent_at_hand
 from agentops.scrub import one_line, scrub
@@ -23,11 +24,13 @@ def respond(hook: str, message: Message, root: str, *, worker: bool) -> dict[str
     if hook == "reminder":
         text = None if worker or message.insisted else _reminder(repo, memory)
         return message.reminder(text) if text else None
-    readable = os.path.isfile(message.transcript)
     if hook == "snapshot":
         # Compaction takes what was shown out of the agent's context.
-        memory.keep(dict.fromkeys(memory.shown(), "") | {"snapshot": _snapshot(repo, message) if readable else ""})
-    elif readable:
+        memory.keep(dict.fromkeys([*memory.shown(), "snapshot"], ""))
+        # Gemini CLI and Cursor have transcripts of their own kinds.
+        with contextlib.suppress(AgentOpsError):
+            memory.keep({"snapshot": _snapshot(repo, message)})
+    elif os.path.isfile(message.transcript):
         from agentops.knowledge.forge import forge
 
         forge(repo, message.transcript, intent=intent.id if (intent := intent_at_hand(repo)) else None)
