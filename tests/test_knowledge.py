@@ -66,6 +66,14 @@ def test_learn_refuses_vague_text_and_reinforces_a_repeat(world):
     assert (hit["id"], hit["text"], hit["paths"]) == (first["id"], first["text"], ["src/a.txt"])
 
 
+def test_a_change_to_nothing_but_an_ending_is_a_new_learning(world):
+    repo = world.plain()
+    texts = ["The table is named order", "The table is named orders", "Use the stage bucket", "Use the staging bucket"]
+    ids = [note(repo, text) for text in texts]
+    assert len(set(ids)) == 4 and [note(repo, f"{text.lower()}.") for text in texts] == ids
+    assert note(repo, "Don't cache the token") == note(repo, "Never cache tokens!")
+
+
 def test_similar_notes_are_all_kept_and_each_is_found_first(world):
     repo = world.plain()
     ids = {text: note(repo, text) for text in (f"writer {a} event {b}" for a in range(3) for b in range(3))}

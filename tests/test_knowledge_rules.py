@@ -24,6 +24,7 @@ def test_only_text_that_names_nothing_is_vague():
     terse = ["note 12", "writer 3 event 17", "first", "Use pnpm", "Be careful with retry_after", "要小心时区", "test"]
     vague += ["Fix it", "Write clean code", "Learned a lot", "A useful and interesting experience"]
     terse += ["Never fix a bug without a test", "Never add a TODO", "Always check errors"]
+    terse += ["Never use !important", "Use make clean", "Use go fix"]
     assert [text for text in vague + terse if assess(text).tier == "vague"] == vague
     full = assess("Run `make proto` before pytest, because the generated stubs are not checked in", has_paths=True)
     assert (full.tier, assess("note 12").tier) == ("gold", "bronze")
@@ -39,6 +40,7 @@ def test_only_text_that_names_nothing_is_vague():
         ("Do not cache the token", "don\u2019t cache the token"),
         ("Remember to call `flush_all` first", "Call flush_all first"),
         ("Before seeding the database, run the migrations", "Run migrations before seeding the database"),
+        ("The cache isn't shared", "Caches are not shared"),
         ("The client retries each query", "the client retried every query"),
     ],
 )
@@ -70,6 +72,13 @@ def test_two_spellings_of_one_statement_share_a_gist(one, other):
         ("Prefer https", "Prefer http"),
         ("Choose plan A", "Choose plan"),
         ("Run tests first", "Run integration tests first"),
+        ("Run `npm run test`", "Run `npm run tests`"),
+        ("Use `SELECT a FROM t`", "Use `SELECT FROM t`"),
+        ("Run go test ./...", "Run go test ./"),
+        ("Use our fork", "Use your fork"),
+        ("The upload does not retry", "The upload must not retry"),
+        ("The worker is stopped", "The worker must be stopped"),
+        ("The test fails", "The test always fails"),
     ],
 )
 def test_numbers_code_order_and_negation_make_statements_differ(one, other):
@@ -82,7 +91,7 @@ def test_identifiers_are_split_and_kept_whole():
 
 def held(days=0, expires=None, **history):
     when = stamp(NOW - days * DAY)
-    return standing(Stored(1, "", when, 1, "", Learning("x", expires=expires), False, None, [], when, **history), NOW)
+    return standing(Stored(1, "", when, 1, Learning("x", expires=expires), False, None, [], when, **history), NOW)
 
 
 def test_history_decides_maturity_and_eviction():

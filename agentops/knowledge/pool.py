@@ -8,7 +8,6 @@ import msgspec
 from agentops.errors import AgentOpsError
 from agentops.events.base import Actor
 from agentops.events.learning import Learning
-from agentops.events.verdict import fingerprint
 from agentops.git.repo import Repo
 from agentops.knowledge import quality
 from agentops.knowledge.learn import Learned, learn, tidied
@@ -35,7 +34,7 @@ def propose(repo: Repo, drafts: Iterable[Learning]) -> list[Proposal]:
     added = []
     with contextlib.closing(Proposals(repo)) as pool, contextlib.closing(Learnings(repo)) as store:
         for draft in (tidied(each) for each in drafts if quality.assess(each.text).tier != "vague"):
-            key = fingerprint(words.gist(draft.text))
+            key = words.wording(draft.text)
             if not store.saying(draft.text) and pool.add(key, draft):
                 added.append(_proposal(key, draft))
     return added

@@ -20,7 +20,7 @@ _EVERYDAY = words.word_set("""
     practice practices problem problems quality readable really seems simple software take test tested testing tests
     think time try usually watch went working write writing""")
 _GENERAL = _PLATITUDES | _STAND_INS | _EVERYDAY
-_CODE = r"\d|`[^`]+`|\w[_/.(=]\w|[a-z][A-Z]|[A-Z]{2}[a-z]|(?<!\S)--?\w"
+_CODE = r"\d|`[^`]+`|\w[_/.(=]\w|[a-z][A-Z]|[A-Z]{2}[a-z]|(?<!\S)(?:--?|[!@$])\w|\b[Uu]se (?:go|make) \w"
 _ADVICE = words.word_set("""
     add always avoid call check chose decided don dont keep must need needs never only pass prefer put require requires
     run set should use""")

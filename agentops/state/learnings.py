@@ -30,14 +30,12 @@ class Stored(msgspec.Struct, gc=False):
     id: str
     time: str
     clock: int
-    gist: str
     body: Learning
     revoked: bool
     successor: str | None
     anchors: list[Anchor]
     renewed: str
     last_cited: str = ""
-    reinforced: int = 0
     declared: bool = False
     outcomes: dict[str, list[bool]] = {}
     votes: dict[str, bool] = {}
@@ -50,6 +48,7 @@ class FirstTry(msgspec.Struct, frozen=True):
 
 class Learnings(Projection):
     name = "learnings"
+    version = 2
     # A declared citation has the clock 0: it speaks for the whole intent, whenever it was made.
     schema = f"""
         CREATE TABLE learnings (id TEXT UNIQUE, time TEXT, clock INTEGER, expires TEXT, gist TEXT, body BLOB);
@@ -103,8 +102,9 @@ class Learnings(Projection):
         return self._load(f"d.rowid {_AMONG}", _listed(rows))
 
     def saying(self, text: str) -> list[Stored]:
-        """Those with the same gist, oldest first."""
-        return self._load("d.gist = ?", words.gist(text))
+        """Those that say the same, oldest first."""
+        alike = self._load("d.gist = ?", words.gist(text))
+        return [each for each in alike if not words.only_endings_differ(text, each.body.text)]
 
     def everything(self) -> list[Stored]:
         return self._load("1")
@@ -145,11 +145,11 @@ class Learnings(Projection):
 
     def _load(self, where: str, *parameters: object) -> list[Stored]:
         found: dict[str, Stored] = {}
-        columns = f"d.rowid, id, time, clock, gist, body, NOT id {_STANDS}, ({_SUCCESSOR})"
+        columns = f"d.rowid, id, time, clock, body, NOT id {_STANDS}, ({_SUCCESSOR})"
         query = f"SELECT {columns} FROM learnings d WHERE {where} ORDER BY clock, id"
-        for row, key, time, clock, gist, packed, revoked, successor in self.rows(query, *parameters):
+        for row, key, time, clock, packed, revoked, successor in self.rows(query, *parameters):
             body = msgspec.msgpack.decode(packed, type=Learning)
-            found[key] = Stored(row, key, time, clock, gist, body, bool(revoked), successor, body.anchors, time)
+            found[key] = Stored(row, key, time, clock, body, bool(revoked), successor, body.anchors, time)
         if found:
             self._add_history(found)
         return list(found.values())
@@ -158,7 +158,6 @@ class Learnings(Projection):
         ids, in_order = _listed(found), f"WHERE learning {_AMONG} ORDER BY clock, id"
         for key, time, anchors in self.rows(f"SELECT learning, time, anchors FROM renewals {in_order}", ids):
             each = found[key]
-            each.reinforced += 1
             each.renewed = max(each.renewed, time)
             renewed = msgspec.msgpack.decode(anchors, type=list[Anchor])
             each.anchors = list({anchor.path: anchor for anchor in (*each.anchors, *renewed)}.values())

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 
 from agentops.events.verdict import fingerprint
 
@@ -17,12 +18,13 @@ STOP_WORDS = word_set("""
     s same she should so some still such t than that the their them then there these they this those through to too
     under until up us use used uses using ve very via want was way we were what when where which while who why will with
     without would you your""")
-_FILLER = word_set("a an the please should must we you our your that really simply also is are be")
-_SAME = {"don't": "not", "dont": "not", "never": "not", "doesn't": "not", "shouldn't": "not", "mustn't": "not"}
-_SAME |= {"isn't": "not", "aren't": "not", "can't": "cannot", "whenever": "when", "each": "every", "since": "because"}
+_FILLER = word_set("a an the please should must we you that really simply also")
+_SAME = {"don't": "not", "dont": "not", "never": "not", "shouldn't": "not", "mustn't": "not", "can't": "cannot"}
+_SAME |= {"doesn't": "does not", "isn't": "is not", "aren't": "is not", "are": "is"}
+_SAME |= {"whenever": "when", "each": "every", "since": "because"}
 _PREAMBLE = r"(?i)^\s*(?:(?:remember|make sure|be sure|ensure) (?:to|that) |(?:note|remember|important): )"
-# "Always" adds nothing to a rule, but "not always" is far from "not".
-_IMPLIED = r"(?i)(?<!\S)(?:(?<!not )(?<!n't )(?<!dont )always |do(?:es)? (?=not ))"
+# "Always" adds nothing to a rule, but it does to a fact: "the test always fails".
+_IMPLIED = r"(?i)(?:^|(?<=[,.:;] )|(?<=\bwe )|(?<=\byou )|(?<=\bmust )|(?<=\bshould ))always |(?<!\S)do (?=not )"
 _LEADING_CONDITION = r"(?i)\A((?:after|before|if|unless|when|whenever) [^,]+), ([^,.;]+)\.?\Z"
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: scripts whose words spaces do not delimit.
 _UNSPACED = "([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+)"
@@ -60,19 +62,38 @@ def gist(text: str) -> str:
 
     Other word order, negations, numbers, operators and anything that looks like code all count.
     """
-    kept = []
+    kept = [_root(word) if prose else word for word, prose in _wording(text) if not (prose and word in _FILLER)]
+    return _key(kept or text.split())
+
+
+def wording(text: str) -> str:
+    """Like the gist, but filler words and inflection count."""
+    return _key([word for word, _ in _wording(text)])
+
+
+def only_endings_differ(one: str, other: str) -> bool:
+    """Whoever says it again with nothing changed but `order` to `orders` means that change."""
+    left, right = ([word for word, _ in _wording(text)] for text in (one, other))
+    return left != right and [*map(_root, left)] == [*map(_root, right)]
+
+
+def _wording(text: str) -> Iterator[tuple[str, bool]]:
+    """Each word, and whether it is prose. Code stays as it was written."""
     plain = " ".join(unicodedata.normalize("NFC", text).replace("\u2019", "'").split())
     plain = re.sub(_LEADING_CONDITION, r"\2 \1", re.sub(_IMPLIED, "", re.sub(_PREAMBLE, "", plain)))
     shouted = plain.isupper()
-    for position, token in enumerate(plain.split()):
-        bare = token.rstrip(".,;:!").strip("`\"'") or token
-        lower = _SAME.get(bare.lower(), bare.lower())
+    for position, (code, token) in enumerate(re.findall(r"`([^`]+)`[.,;:!]*|([^\s`]+)", plain)):
+        bare = code or (token if token.endswith("/...") else token.rstrip(".,;:!")).strip("\"'") or token
+        lower = bare.lower()
         cased_as_prose = shouted or bare.islower() or (bare.istitle() and (bare != "A" or not position))
-        if not (lower.isalpha() and cased_as_prose and token[0] != "`") and lower != "not":
-            kept.append(bare)
-        elif lower not in _FILLER:
-            kept.append(_root(lower))
-    return fingerprint(" ".join(kept or plain.split()).encode(errors="backslashreplace").decode())
+        if not code and (lower in _SAME or (lower.isalpha() and cased_as_prose) or lower == "not"):
+            yield from ((word, True) for word in _SAME.get(lower, lower).split())
+        else:
+            yield bare, False
+
+
+def _key(words: list[str]) -> str:
+    return fingerprint(" ".join(words).encode(errors="backslashreplace").decode())
 
 
 def _root(word: str) -> str:
