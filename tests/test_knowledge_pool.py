@@ -70,6 +70,22 @@ def test_proposals_stay_local_and_scrubbed_until_accepted(world):
     assert "cannot read nope" in repo.refused("knowledge", "forge", "nope")
 
 
+def test_colours_hide_no_secret_and_the_runtimes_own_blocks_are_not_the_users(world):
+    repo = world.plain()
+    blocks = ["<ide_opened_file>a</ide_opened_file>", "No, keep prices in cents", "<note>\nNever show this note</note>"]
+    repo.write(
+        "session.jsonl",
+        bash("1", "deploy", f"Exit code 1\n\x1b[31merror\x1b[0m: \x1b[1m{TOKEN}\x1b[0m expired")
+        + bash("2", "deploy --renew")
+        + claude("user", [{"type": "text", "text": text} for text in blocks])
+        + claude("user", "Stop hook feedback:\nNever commit without a verdict"),
+    )
+    assert [each.text for each in forge(repo.open(), str(repo.path / "session.jsonl"))] == [
+        "`deploy` failed (error: [redacted] expired); `deploy --renew` worked.",
+        "keep prices in cents",
+    ]
+
+
 def test_a_codex_rollout_is_forged_past_a_giant_line(world, monkeypatch):
     monkeypatch.setattr(transcripts, "MAX_LINE_BYTES", 1000)
     repo, make = world.plain(), ["/bin/bash", "-lc", "make check"]

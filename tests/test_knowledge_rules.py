@@ -168,3 +168,53 @@ def test_forge_finds_corrections_and_decisions_but_not_the_task():
         "The lock file belongs to pnpm.",
         "use the staging bucket for fixtures",
     ]
+
+
+def test_forge_keeps_a_correction_as_it_was_typed():
+    typed = [
+        "Never edit src/**/*.gen.py or docs/** by hand",
+        "Always ignore generated files in build/*",
+        "Never write the client in C#",
+        "Don't use mocks, e.g. unittest.mock, in the billing tests",
+        "Always run go test ./... before a push",
+    ]
+    said = [*typed, "No. --locked is required for builds", "- **Never** cache prices", "No-op migrations are allowed"]
+    assert forged(Said("agent", "Done"), *(Said("user", text) for text in said)) == [
+        *typed,
+        "--locked is required for builds",
+        "Never cache prices",
+    ]
+
+
+def test_forge_does_not_take_another_task_for_the_same_one():
+    test, install = "cd /project && npm test", "cd /project && npm install"
+    assert forged(Ran("cd /project && make lint", True), Ran("cd /project && make docs", False)) == []
+    assert forged(Ran(test, True), Ran(install, False), Ran(test, False)) == [
+        f"`{test}` failed; it worked after `{install}`."
+    ]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "mysql -u root -pHunter shop",
+        "curl -fu ann:Hunter https://example.com",
+        "PGPASSWORD=Hunter psql shop",
+        "DB_PASS='big Hunter' make seed",
+        "deploy --password Hunter",
+        "sshpass -p Hunter ssh box",
+        "docker login -u ann -p Hunter",
+        "redis-cli -a Hunter ping",
+    ],
+)
+def test_forge_masks_a_password_on_a_command_line(command):
+    (text,) = forged(Ran(command, True, f"error in: {command}"), Ran(f"{command} -v", False))
+    assert "Hunter" not in text and text.count("[redacted]") == 3
+
+
+def test_forge_masks_a_spoken_password_and_leaves_lookalikes():
+    assert forged(Said("agent", "Done"), Said("user", "No, the password is Hunter2x on staging")) == [
+        "the password is [redacted] on staging"
+    ]
+    for command in ("docker run -p 80:80 -u 1:1 web", "mysql -p shop", "DB_PASS=$PASS make", "psql --no-password shop"):
+        assert forged(Ran(command, True), Ran(f"{command} -v", False))[0].startswith(f"`{command}` failed")

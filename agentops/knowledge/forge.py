@@ -1,6 +1,7 @@
 """Proposes learnings from an agent's transcript: a command that came to work, a correction, a decision."""
 
 import collections
+import itertools
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -13,7 +14,7 @@ from agentops.git.repo import Repo
 from agentops.knowledge import pool
 from agentops.runtimes import transcripts
 from agentops.runtimes.transcripts import Edited, Ran, Said, Step
-from agentops.scrub import one_line, scrub
+from agentops.scrub import REDACTED, one_line, scrub
 from agentops.state import words
 
 MOST_PROPOSALS = 100
@@ -26,15 +27,31 @@ _TROUBLE = re.compile(
     r"(?i)\b(?:fatal|failed|not found|no such|denied|cannot|unknown|unrecognized|invalid|missing|no module)\b"
 )
 _CORRECTION = re.compile(
-    r"(?i)^(?:(?:no|nope|wrong|actually|stop)\s*[,.!:-]|that'?s (?:wrong|not)\b|always\b|remember\b"
+    r"(?i)^(?:(?:no|nope|wrong|actually|stop)\s*(?:[,.!:]|-+\s)|that'?s (?:wrong|not)\b|always\b|remember\b"
     r"|(?:please )?(?:don'?t|do not|never)\b(?! (?:mind|worry|bother)\b))"
     r"|\b(?:from now on|we (?:never|always|don'?t)|i told you|you should(?:n'?t| not| never))\b"
 )
-_INTERJECTION = re.compile(r"(?i)^(?:(?:no|nope|wrong|actually|stop|that'?s (?:wrong|not right))\s*[,.!:-]+\s*)+")
+_INTERJECTION = re.compile(
+    r"(?i)^(?:(?:no|nope|wrong|actually|stop|that'?s (?:wrong|not right))\s*(?:[,.!:]+|-+\s)\s*)+"
+)
 _DECISION = re.compile(
     r"(?i)^decision:|\b(?:we|i)(?:'ve| have)? (?:decided|chose|settled on|opted (?:for|to))\b"
     r"|\b(?:let's|we'll|we will|i'll) (?:go|stick) with\b|\bthe decision is\b"
 )
+# Nobody chose these words for the ledger, so more is masked than `scrub` would. The group is context that stays.
+_CREDENTIALS = [
+    re.compile(rf"({lead})(?![$<\[])(?:'[^']*'|\"[^\"$][^\"]*\"|[^\s'\"`]+)")
+    for lead in (
+        r"\b(?:[A-Z0-9_]{0,40}(?:PASS(?:WORD|WD|PHRASE)?|_PWD|SECRET|TOKEN|_KEY|_AUTH))=",
+        r"(?<!\S)--(?!no-)[a-z-]{0,20}(?:pass(?:word|wd|phrase)?|secret|token|api-?key)(?:=| (?!-))",
+        r"\b(?:mysql\w*|mariadb)\b[^|;&\n]{0,300}? -p",
+        r"\b(?:sshpass|login|mongo\w*)\b[^|;&\n]{0,300}? -p ?",
+        r"\bredis-cli\b[^|;&\n]{0,300}? -a ",
+        r"\bcurl\b[^|;&\n]{0,300}? (?:-[a-zA-Z]*u ?|--user[ =])['\"]?[^\s:]{0,100}:",
+        r"(?i:\b(?:password|passphrase|secret|token|key) is `?)(?=[^\s`]{6})(?=\S{0,80}\d)",
+    )
+]
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<![\s./]\.)\s+|\n+")
 
 
 class _Failure(msgspec.Struct):
@@ -95,26 +112,36 @@ def _after(ran: Ran, failures: collections.deque[_Failure]) -> Iterator[Learning
 
 def _is_variant(failed: str, later: str) -> bool:
     """Whether a command tries the same thing in another way, as opposed to the same way on other files."""
-    before, after = set(failed.split()), set(later.split())
-    if any("/" in word for word in before - after - {failed.split()[0]}):
+    old, new = (re.sub(r"^cd \S+ && (?=\s*\S)", "", command).split() for command in (failed, later))
+    before, after = set(old), set(new)
+    # The words before the first option name the task: `npm install` is no other way to do `npm test`.
+    task = [*itertools.takewhile(lambda word: not word.startswith("-") and "=" not in word, old[1:])]
+    if any("/" in word or word in task for word in before - after - {old[0]}):
         return False
     return before <= after or len(before & after) >= 0.5 * len(before | after)
 
 
 def _recovery(failure: _Failure, worked: Ran) -> Learning | None:
-    lines = [line for line in scrub(failure.ran.output).split("\n") if line.strip()]
+    lines = [line for line in _masked(failure.ran.output).split("\n") if line.strip()]
     # A line that names an error says more than a closing count of failures.
     telling = [line for line in lines if "error" in line.lower()] or [*filter(_TROUBLE.search, lines)] or lines
     cause = one_line("".join(telling[-1:]), 160)
-    failed = f"`{failure.ran.command}` failed" + (f" ({cause})" if cause else "")
+    failed = f"`{_masked(failure.ran.command)}` failed" + (f" ({cause})" if cause else "")
     if worked.command != failure.ran.command:
-        return Learning(f"{failed}; `{worked.command}` worked.", kind="failure")
+        return Learning(f"{failed}; `{_masked(worked.command)}` worked.", kind="failure")
     if failure.edited and cause:
         return Learning(f"{failed} until {', '.join(failure.edited)} changed.", failure.edited, kind="failure")
     if failure.between:
-        remedy = " and ".join(f"`{command}`" for command in failure.between[-2:])
+        remedy = " and ".join(f"`{_masked(command)}`" for command in failure.between[-2:])
         return Learning(f"{failed}; it worked after {remedy}.", kind="failure")
     return None
+
+
+def _masked(text: str) -> str:
+    text = scrub(text)
+    for shape in _CREDENTIALS:
+        text = shape.sub(rf"\1{REDACTED}", text)
+    return text
 
 
 def _program(command: str) -> str:
@@ -131,12 +158,13 @@ def _statements(said: Said, *, may_correct: bool) -> Iterator[Learning]:
         return
     prose = re.sub(r"(?s)```.*?(?:```|\Z)", "\n", said.text.replace("\u2019", "'"))
     corrected = False
-    for piece in re.split(r"(?<=[.!?])\s+|\n+", prose):
-        sentence = piece.replace("**", "").strip(" \t\r-*#")
+    for piece in _SENTENCE_END.split(prose):
+        # Bullets, headings and bold go. The same marks in `src/**`, `--locked` and `C#` stay.
+        sentence = re.sub(r"^(?:[-*#]+\s+)+", "", re.sub(r"(?<![\w/`])\*\*(\w[^*]*)\*\*", r"\1", piece.strip()))
         kind: Kind | None = "decision" if _DECISION.search(sentence) else None
         if not kind and may_correct and (corrected or _CORRECTION.search(sentence)):
             kind, sentence = "lesson", _INTERJECTION.sub("", sentence)
         # After a bare "No.", the correction is the next sentence.
         corrected = kind == "lesson" and not sentence
         if kind and len(sentence) <= 400 and not sentence.endswith("?") and len(words.content(sentence)) >= 2:
-            yield Learning(sentence, kind=kind)
+            yield Learning(_masked(sentence), kind=kind)

@@ -13,6 +13,8 @@ from agentops.errors import AgentOpsError
 MAX_LINE_BYTES = 8 << 20
 _OUTPUT_CHARACTERS = 4000
 _OPEN_CALLS = 200
+_MACHINE_MADE = ("<", "Stop hook feedback:")
+_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 
 
@@ -91,7 +93,7 @@ def steps(name: str) -> Iterator[Step]:
                 delegated |= bool(line.payload and line.payload.parent_thread_id)
                 from_machine = delegated or line.is_sidechain or line.is_meta or line.is_compact_summary
                 for step in _codex(line.payload) if line.payload else _claude(line, calls):
-                    if not (isinstance(step, Said) and step.by == "user" and (from_machine or step.text[:1] == "<")):
+                    if not (isinstance(step, Said) and step.by == "user" and from_machine):
                         yield step
             empty = file.seekable() and not file.tell()
     except OSError as error:
@@ -114,15 +116,14 @@ def _claude(line: _Line, calls: dict[str, _Block]) -> Iterator[Step]:
     if line.type not in ("user", "assistant") or not line.message:
         return
     content = line.message.content
-    if text := _text(content):
-        yield Said("user" if line.type == "user" else "agent", text)
+    yield from _said("user" if line.type == "user" else "agent", content)
     for block in content if isinstance(content, list) else ():
         if block.type == "tool_use":
             calls[block.id] = block
             if len(calls) > _OPEN_CALLS:
                 del calls[next(iter(calls))]
         elif (call := calls.pop(block.tool_use_id, None)) and call.input:
-            output = _text(block.content) if block.is_error else ""
+            output = "\n".join(_texts(block.content)) if block.is_error else ""
             # An error without an exit code is a hook or a person saying no: the command never ran.
             if call.name == "Bash" and (not block.is_error or output.startswith("Exit code")):
                 yield Ran(str(call.input.command), bool(block.is_error), _ends(output.partition("\n")[2]))
@@ -134,7 +135,7 @@ def _codex(payload: _Payload) -> Iterator[Step]:
     if payload.type != "item_completed" or not (item := payload.item):
         return
     if item.type in ("UserMessage", "AgentMessage"):
-        yield Said("user" if item.type == "UserMessage" else "agent", _text(item.content))
+        yield from _said("user" if item.type == "UserMessage" else "agent", item.content)
     elif item.type == "CommandExecution" and item.exit_code is not None:
         argv = [item.command] if isinstance(item.command, str) else item.command
         command = argv[2] if len(argv) == 3 and re.fullmatch(r"-l?c", argv[1]) else " ".join(argv)
@@ -143,13 +144,20 @@ def _codex(payload: _Payload) -> Iterator[Step]:
         yield from map(Edited, item.changes)
 
 
-def _text(content: str | list[_Block] | None) -> str:
+def _said(by: Literal["user", "agent"], content: str | list[_Block] | None) -> Iterator[Said]:
+    """The runtime adds its own blocks to a person's message, before or after what they typed."""
+    if parts := [text for text in _texts(content) if text and not (by == "user" and text.startswith(_MACHINE_MADE))]:
+        yield Said(by, "\n".join(parts))
+
+
+def _texts(content: str | list[_Block] | None) -> list[str]:
     parts = [content] if isinstance(content, str) else [b.text for b in content or () if b.type.lower() == "text"]
-    return "\n".join(parts).strip()
+    return [part.strip() for part in parts]
 
 
 def _ends(output: str) -> str:
-    """Whole lines only: half of a secret would get past the scrubber."""
+    """Whole lines without colours: half of a secret, or one behind an escape code, would get past the scrubber."""
+    output = _COLOUR.sub("", output)
     if len(output) <= 2 * _OUTPUT_CHARACTERS:
         return output
     return output[:_OUTPUT_CHARACTERS].rpartition("\n")[0] + "\n" + output[-_OUTPUT_CHARACTERS:].partition("\n")[2]
