@@ -4,6 +4,7 @@ import msgspec
 
 from agentops.audit.importers import learnings
 from agentops.knowledge.search import search
+from agentops.knowledge.standing import stamp
 from tests.world import data
 
 FRONT = "---\nid: shop\ntype: learning\ndate: 2026-04-14\ntags: [Cache]\nutility: 0.8\nreward_count: 3\n---\n"
@@ -98,6 +99,28 @@ def test_learnings_that_only_share_a_title_do_not_replace_each_other(world):
     repo.write("two.md", entry.format("Expiry needs jitter") + entry.format("Misses are stored too"))
     repo.ao("import", "two.md")
     assert len(search(repo.open(), "caching")) == 3
+
+
+def test_a_bare_heading_is_a_learning_and_the_files_date_holds_for_all(tmp_path):
+    file = tmp_path / "retro.md"
+    file.write_text(
+        "# Learning: Retro\n\n**Date:** 2026-04-14\n\n## L1: Never run KEYS\n\n## L2: Jitter\n\nAll lapsed at once."
+    )
+    assert [(draft.text, stamp(when)[:10]) for draft, when in learnings.read(file)] == [
+        ("Never run KEYS", "2026-04-14"),
+        ("Jitter: All lapsed at once.", "2026-04-14"),
+    ]
+
+
+def test_import_retires_what_the_file_has_ended_and_says_what_arrives_retired(world):
+    repo = world.plain()
+    repo.write("shop.md", FRONT + BODY)
+    repo.ao("import", "shop.md")
+    repo.write("shop.md", FRONT.replace("id:", "superseded_by: later\nid:") + BODY)
+    assert "2 expired, superseded or evicted" in repo.ao("import", "shop.md").out
+    assert search(repo.open(), "jitter tenant") == [] and "0 imported" in repo.ao("import", "shop.md").out
+    repo.write("poor.md", "---\nutility: 0.1\ndate: 2020-01-01\n---\nRetry for ever")
+    assert "1 expired, superseded or evicted" in repo.ao("import", "poor.md").out
 
 
 def test_the_originals_own_files_are_imported(world):

@@ -1,6 +1,7 @@
 """The original AgentOps's learning files: Markdown with optional front matter, one or more learnings to a file."""
 
 import contextlib
+import itertools
 import re
 import time
 from collections.abc import Iterator
@@ -18,10 +19,10 @@ from agentops.events.learning import Kind, Learning, Prior
 from agentops.git.repo import Repo
 from agentops.knowledge import anchors, dates
 from agentops.knowledge.learn import MAX_PATHS, tidied
-from agentops.knowledge.standing import stamp
+from agentops.knowledge.standing import stamp, standing
 from agentops.ledger.append import append_batch
 from agentops.scrub import one_line
-from agentops.state.learnings import Learnings
+from agentops.state.learnings import Learnings, Stored
 
 _SIGNS = (
     r"(?im)\A\s*---\s*\n(?:(?!---).*\n)*?(?:type:\s*[\"']?learning|(?:maturity|utility|reward_count):)"
@@ -35,6 +36,7 @@ _KINDS: dict[str, Kind] = {"decision": "decision", "pattern": "pattern", "failur
 
 class _Entry(msgspec.Struct):
     title: str
+    depth: int = 0
     blocks: list[Block] = []
 
 
@@ -53,14 +55,15 @@ def recognises(path: Path) -> bool:
 def run(repo: Repo, actor: Actor, path: Path) -> Report:
     found = read(path)
     with contextlib.closing(Learnings(repo)) as store:
-        # Retired ones count as known too, or a repeat would bring back what somebody revoked.
-        known = {draft.text: [each.id for each in store.saying(draft.text)] for draft, _ in found}
-        unchanged = {key for keys in known.values() for key in keys}
+        known = {draft.text: _known(store, draft) for draft, _ in found}
+        unchanged = {each.id for same in known.values() for each in same}
         new = [(_placed(store, draft, unchanged), when) for draft, when in found if not known[draft.text]]
-    if new:
-        append_batch(repo, actor, lambda batch: [batch.add(draft.text, draft, when) for draft, when in new])
-    expired = sum(bool(draft.expires and draft.expires <= stamp(time.time())) for draft, _ in new)
-    notes = [f"{expired} expired or superseded: only ao search --retired finds them"] * bool(expired)
+        if new:
+            append_batch(repo, actor, lambda batch: [batch.add(draft.text, draft, when) for draft, when in new])
+        store.refresh()
+        stored = [each for draft, _ in new for each in store.saying(draft.text)[-1:]]
+    retired = sum(standing(each, time.time()).status != "active" for each in stored)
+    notes = [f"{retired} expired, superseded or evicted: only ao search --retired finds them"] * bool(retired)
     return Report(str(path), "learnings", len(new), len(found) - len(new), notes)
 
 
@@ -71,12 +74,15 @@ def read(path: Path) -> list[tuple[Learning, float]]:
         raise AgentOpsError(f"{path}: the front matter has no closing ---")
     named = re.match(r"\d{4}-\d\d-\d\d", path.name)
     found: dict[str, tuple[Learning, float]] = {}
-    for entry in _entries(documents.blocks(markdown), str(front.get("title") or "")):
-        prose = "\n".join(block.text for block in entry.blocks if block.kind != "code")
-        fields = front | {key.lower(): value.strip() for key, value in re.findall(_FIELD, prose)}
+    entries = _entries(documents.blocks(markdown), str(front.get("title") or ""))
+    for entry, following in itertools.pairwise([*entries, _Entry("")]):
+        fields = front | _fields(entry)
+        if heads_others := following.depth > entry.depth:
+            front = fields
         date = fields.get("date") or fields.get("created_at") or (named and named[0])
         when = min(dates.moment(str(date)), time.time()) if date else time.time()
-        if body := "\n".join(_lines(entry.blocks)):
+        # A heading alone can be the whole lesson. One that only heads other learnings is none.
+        if (body := "\n".join(_lines(entry.blocks))) or (entry.title and not heads_others):
             draft = _learning(entry.title, body, {"id": path.stem} | fields, when)
             found[draft.text] = (draft, when)
     if not found:
@@ -97,10 +103,15 @@ def _entries(blocks: list[Block], title: str) -> list[_Entry]:
     entries = [_Entry(title)]
     for block in blocks:
         if block in starts:
-            entries.append(_Entry(re.sub(_TITLE, "", block.text)))
+            entries.append(_Entry(re.sub(_TITLE, "", block.text), block.depth))
         else:
             entries[-1].blocks.append(block)
     return entries
+
+
+def _fields(entry: _Entry) -> dict[str, str]:
+    prose = "\n".join(block.text for block in entry.blocks if block.kind != "code")
+    return {key.lower(): value.strip() for key, value in re.findall(_FIELD, prose)}
 
 
 def _lines(blocks: list[Block]) -> Iterator[str]:
@@ -122,7 +133,7 @@ def _learning(title: str, body: str, fields: dict[str, Any], when: float) -> Lea
     evidence = _listed(source.get("evidence")) if isinstance(source, dict) else []
     expires = stamp(dates.moment(str(until), end_of_day=True)) if until else None
     draft = Learning(
-        text=f"{title.rstrip('.')}: {body}" if title else body,
+        text=f"{title.rstrip('.')}: {body}" if title and body else title or body,
         paths=[each for each in evidence if not paths.pattern_problem(each)][:MAX_PATHS],
         kind=_KINDS.get(str(fields.get("type")).lower(), "lesson"),
         tags=[*_listed(fields.get("category")), *_listed(fields.get("tags"))],
@@ -148,6 +159,16 @@ def _prior(fields: dict[str, Any]) -> Prior | None:
 def _listed(value: object) -> list[str]:
     items = value if isinstance(value, list) else str(value or "").split(",")
     return [text for item in items if (text := str(item).strip())]
+
+
+def _known(store: Learnings, draft: Learning) -> list[Stored]:
+    """The same learning from before, unless the file has given it an end since.
+
+    Retired ones count too, or a repeat would bring back what somebody revoked.
+    """
+    same = store.saying(draft.text)
+    endless = all(e.body.source == draft.source and not (e.body.expires or e.revoked or e.successor) for e in same)
+    return [] if draft.expires and endless else same
 
 
 def _placed(store: Learnings, draft: Learning, unchanged: set[str]) -> Learning:
