@@ -172,6 +172,28 @@ def test_a_learning_follows_its_code_and_goes_stale_with_it(world):
     assert found(repo, "alpha sorted") == [file] and not inject(repo.open(), "alpha sorted").text
 
 
+def test_a_glob_follows_its_folder(world):
+    repo = world.plain()
+    rule = note(repo, "Keep lines short", "src/**/*.txt", kind="standard")
+    repo.git("mv", "src", "lib")
+    repo.commit()
+    assert on_file(repo, "lib/a.txt") == {rule: None} and health(repo.open()).stale_ids == {}
+    assert search(repo.open(), "lines")[0].paths == ["lib/**/*.txt"]
+
+
+def test_a_rename_counts_only_on_the_branches_that_have_it(world):
+    repo = world.plain()
+    learning = note(repo, "Alpha is sorted", "src/a.txt")
+    repo.sh("git checkout -qb side && git mv src/a.txt src/c.txt")
+    repo.commit()
+    assert on_file(repo, "src/c.txt") == {learning: None}
+    repo.git("commit", "--allow-empty", "-m", "Later")
+    assert on_file(repo, "src/c.txt") == {learning: None}
+    repo.sh("git checkout -q - && git rm -q src/a.txt && echo unrelated > src/c.txt")
+    repo.commit()
+    assert on_file(repo, "src/c.txt") == {} and health(repo.open()).stale_ids == {learning: "gone"}
+
+
 def test_an_old_standard_in_an_intents_scope_is_not_crowded_out(repo):
     rule = note(repo, "Keep lines short", "src/*.txt", kind="standard")
     seed(repo, *(Learning(f"Beta has {number} rows", ["src/b.txt"]) for number in range(120)))

@@ -3,6 +3,7 @@
 import binascii
 import functools
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Literal
 
@@ -48,8 +49,13 @@ class Whereabouts:
         """The name that a path has today."""
         if path not in self._now:
             later = [] if self._exists(path) else self._later(path)
-            self._now[path] = next(filter(self._exists, later), path)
+            self._now[path] = next(filter(self._exists, later), None) or self.glob_now(path)
         return self._now[path]
+
+    def glob_now(self, path: str) -> str:
+        """A glob moves with the folder that it starts in."""
+        folder = glob_folder(path) if is_glob(path) else ""
+        return self.now(folder) + path.removeprefix(folder) if folder and _inside(path) else path
 
     def formerly(self, path: str) -> list[str]:
         """The names that this file or folder had, and that nothing else has taken since."""
@@ -70,7 +76,7 @@ class Whereabouts:
 
     def _unmatched(self, patterns: Iterable[str]) -> set[str]:
         # A sparse checkout may leave out the file under any of its names.
-        aliases = {path: [*filter(_inside, (path, *self._later(path)))] for path in patterns}
+        aliases = {path: [*filter(_inside, {path, self.now(path), *self._later(path)})] for path in patterns}
         asked = [name for each in aliases.values() for name in each]
         listed = names.matching(self._repo, asked if len(asked) < 100 else ["**"])
 
@@ -106,6 +112,10 @@ class Whereabouts:
     @functools.cached_property
     def _staged(self) -> list[tuple[str, str]]:
         return [] if self._quick or self._repo.bare else list(with_folders(names.staged_renames(self._repo)))
+
+
+def glob_folder(glob: str) -> str:
+    return os.path.dirname(re.split(r"[*?\[]", glob)[0])
 
 
 def _inside(path: str) -> bool:

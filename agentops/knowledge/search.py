@@ -11,7 +11,7 @@ import msgspec
 from agentops.errors import AgentOpsError
 from agentops.git.repo import Repo
 from agentops.knowledge import rank
-from agentops.knowledge.anchors import Stale, Whereabouts
+from agentops.knowledge.anchors import Stale, Whereabouts, glob_folder
 from agentops.knowledge.standing import Maturity, Standing, Status, freshness, standing
 from agentops.paths import Patterns
 from agentops.state.fulltext import Match
@@ -116,13 +116,13 @@ def _about(store: Learnings, here: Whereabouts, paths: Sequence[str], inside: bo
         return []
     names, within = {"."}, []
     for path in map(os.path.normpath, paths):
-        folder = os.path.dirname(re.split(r"[*?\[]", path)[0]) or "." if is_glob(path) else path
+        folder = glob_folder(path) or "." if is_glob(path) else path
         for name in (folder, *here.formerly(folder)):
             within += store.placed_under(name, _CANDIDATES, standards_only=not inside)
         while path and path not in names:
             names |= {path, *here.formerly(path)}
             path = os.path.dirname(path)
-    names.update(glob for glob in store.globs() if _covers_any(glob, paths))
+    names.update(glob for glob in store.globs() if _covers_any(here.glob_now(glob), paths))
     return store.placed_on(names, _CANDIDATES) + within
 
 

@@ -4,41 +4,58 @@ import os
 import sqlite3
 from collections.abc import Iterable, Iterator
 
+import msgspec
+
 from agentops.git import names
 from agentops.state.store import Store, transaction
 
-_HEADS_TO_SKIP = 50
+_COMMITS_TO_SEARCH = 1000
+_IN_HISTORY = "AND scan IN (SELECT value FROM json_each(?))"
 
 
 class Moves(Store):
+    """Only HEAD's own history counts, so the branches that a clone once had checked out make no difference."""
+
     name = "moves"
+    # A scan is named by its head. `scans` lists those that together hold the renames in a head's history.
     schema = """
-        CREATE TABLE moves (old TEXT, new TEXT, PRIMARY KEY (old, new)) WITHOUT ROWID;
+        CREATE TABLE moves (old TEXT, new TEXT, scan TEXT, PRIMARY KEY (old, new, scan)) WITHOUT ROWID;
         CREATE INDEX moves_backward ON moves (new);
-        CREATE TABLE scanned (head TEXT, since INTEGER, UNIQUE (head, since))
+        CREATE TABLE scanned (head TEXT PRIMARY KEY, since INTEGER, scans TEXT)
     """
+    _scans = "[]"
 
     def catch_up(self, since: int) -> None:
-        head = self.repo.head()
-        if not head or self.value("SELECT 1 FROM scanned WHERE head = ? AND since <= ?", head, since):
-            return
-        known = self.rows(
-            "SELECT head FROM scanned WHERE since <= ? ORDER BY rowid DESC LIMIT ?", since, _HEADS_TO_SKIP
+        if head := self.repo.head():
+            known = self.value("SELECT scans FROM scanned WHERE head = ? AND since <= ?", head, since)
+            self._scans = known or self._scan(head, since)
+
+    def into(self, new: str) -> list[str]:
+        query = f"SELECT DISTINCT old FROM moves WHERE new = ? {_IN_HISTORY} ORDER BY old"
+        return [old for (old,) in self.rows(query, new, self._scans)]
+
+    def out_of(self, old: str) -> list[str]:
+        query = f"SELECT DISTINCT new FROM moves WHERE old = ? {_IN_HISTORY} ORDER BY new"
+        return [new for (new,) in self.rows(query, old, self._scans)]
+
+    def _scan(self, head: str, since: int) -> str:
+        """Goes on from the nearest ancestor that was scanned."""
+        ancestors = self.repo.run("rev-list", f"--max-count={_COMMITS_TO_SEARCH}", head, "--").decode().split()
+        nearest = (
+            "SELECT head, scans FROM json_each(?) JOIN scanned ON head = value AND since <= ? ORDER BY key LIMIT 1"
         )
-        found = set(with_folders(names.committed_renames(self.repo, head, (row[0] for row in known), since)))
+        bases = dict(self.rows(nearest, msgspec.json.encode(ancestors).decode(), since))
+        found = set(with_folders(names.committed_renames(self.repo, head, bases, since)))
+        earlier = [scan for each in bases.values() for scan in msgspec.json.decode(each)]
+        scans = msgspec.json.encode(earlier + [head] * bool(found)).decode()
 
         def save(db: sqlite3.Connection) -> None:
             with transaction(db):
-                db.executemany("INSERT OR IGNORE INTO moves VALUES (?, ?)", found)
-                db.execute("INSERT OR IGNORE INTO scanned VALUES (?, ?)", (head, since))
+                db.executemany("INSERT OR IGNORE INTO moves VALUES (?, ?, ?)", [(*move, head) for move in found])
+                db.execute("INSERT OR REPLACE INTO scanned VALUES (?, ?, ?)", (head, since, scans))
 
         self.use(save)
-
-    def into(self, new: str) -> list[str]:
-        return [old for (old,) in self.rows("SELECT old FROM moves WHERE new = ? ORDER BY old", new)]
-
-    def out_of(self, old: str) -> list[str]:
-        return [new for (new,) in self.rows("SELECT new FROM moves WHERE old = ? ORDER BY new", old)]
+        return scans
 
 
 def with_folders(renames: Iterable[tuple[str, str]]) -> Iterator[tuple[str, str]]:
