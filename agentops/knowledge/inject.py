@@ -81,12 +81,12 @@ def note_shown(repo: Repo, intent: str, shown: Injection) -> None:
 
 def pack(hits: Iterable[Hit], budget: int, limit: int) -> Injection:
     """As many as fit, best first. One whose code is gone can only mislead."""
-    chosen: dict[str, Hit] = {}
+    chosen: dict[tuple[str, ...], Hit] = {}
     text = HEADING
     for hit in hits:
-        longer = f"{text}\n{_line(hit)}"
-        if len(chosen) < limit and hit.stale != "gone" and hit.text not in chosen and tokens(longer) <= budget:
-            chosen[hit.text], text = hit, longer
+        longer, said = f"{text}\n{_line(hit)}", (hit.text, *hit.paths)
+        if len(chosen) < limit and hit.stale != "gone" and said not in chosen and tokens(longer) <= budget:
+            chosen[said], text = hit, longer
     return Injection(list(chosen.values()), text, tokens(text)) if chosen else Injection()
 
 
@@ -101,7 +101,7 @@ def _worth_showing(fit: Fit, least_closeness: float) -> bool:
         return False
     if fit.closeness >= least_closeness or (fit.closeness and fit.learning.body.kind == "standard"):
         return True
-    return fit.match is not None and rank.answers(fit.match)
+    return fit.match is not None and rank.answers(fit.match, fit.learning.body)
 
 
 def _line(hit: Hit) -> str:

@@ -13,13 +13,7 @@ _PLATITUDES = words.word_set("""
     thing things thorough thoroughly tricky useful well worked works wrong""")
 # Alone these say nothing ("fix it"), but they also occur in real rules ("never fix a bug without a test").
 _STAND_INS = words.word_set("clean correct fix fixed it remember right this todo work")
-_EVERYDAY = words.word_set("""
-    add avoid break broke broken bug bugs case cases change changes check code coding consider done double edge error
-    errors everyone experience follow future general generally go handle handling hard issue issues job keep know
-    learned look make making maybe mistake mistakes much need needed needs never next now often pay people please
-    practice practices problem problems quality readable really seems simple software take test tested testing tests
-    think time try usually watch went working write writing""")
-_GENERAL = _PLATITUDES | _STAND_INS | _EVERYDAY
+_GENERAL = _PLATITUDES | _STAND_INS | words.EVERYDAY
 _CODE = r"\d|`[^`]+`|\w[_/.(=]\w|[a-z][A-Z]|[A-Z]{2}[a-z]|(?<!\S)(?:--?|[!@$])\w|\b[Uu]se (?:go|make) \w"
 _ADVICE = words.word_set("""
     add always avoid call check chose decided don dont keep must need needs never only pass prefer put require requires

@@ -1,22 +1,41 @@
 """How well a learning fits a question. Pure rules, tuned on the ranking benchmark's tuning set."""
 
+import math
 import os
 from collections.abc import Iterable
 
+from agentops.events.learning import Learning
 from agentops.paths import Patterns
 from agentops.state.fulltext import Match
+from agentops.state.words import EVERYDAY
 
 SAME, COVERS, WITHIN = 1.0, 0.6, 0.25
+_OPENING_CHARACTERS = 160
 
 
 def relevance(match: Match, best_bm25: float) -> float:
     """From 0 to 1. BM25 alone lets one rare word beat most of the query."""
-    return float(match.bm25 / best_bm25 * match.coverage**0.5)
+    return float(match.bm25 / best_bm25 * (sum(match.weights.values()) / match.whole) ** 0.5)
 
 
-def answers(match: Match) -> bool:
+def answers(match: Match, learning: Learning) -> bool:
     """Whether a match is more than a chance word in common."""
-    return match.coverage >= 0.5 or (match.matched >= 2 and match.coverage >= 0.27) or match.evidence >= 2.5
+    # In a small store even `add` and `test` are rare, so these count only if they are all that was asked.
+    if match.weights.keys() <= EVERYDAY and not math.isclose(sum(match.weights.values()), match.whole):
+        return False
+    found = sum(weight * _prominence(term, learning) for term, weight in match.weights.items())
+    return found >= (0.27 if len(match.weights) >= 2 else 0.5) * match.whole or found >= 2.5
+
+
+def _prominence(term: str, learning: Learning) -> float:
+    """A page of text has a word in common with any query. It is about what it opens with, and what it repeats."""
+    if len(learning.text) <= _OPENING_CHARACTERS:
+        return 1.0
+    # The index has matched the word already, so its start is enough to find it again.
+    start, text = term[: max(4, len(term) - 3)], learning.text.casefold()
+    if start in " ".join([text[:_OPENING_CHARACTERS], *learning.tags, *learning.paths]).casefold():
+        return 1.0
+    return min(1.0, max(text.count(start), 1) ** 2 * _OPENING_CHARACTERS / len(text))
 
 
 def closeness(homes: Iterable[str], work: Iterable[str]) -> float:

@@ -20,14 +20,13 @@ _MOST_SCORED = 4000
 class Match(msgspec.Struct, frozen=True, gc=False):
     """Each query term weighs 1 if at most one document has it, and less the commoner it is.
 
-    `evidence` is the weight of the `matched` terms, and `coverage` their share of the whole query's weight.
+    `weights` holds the terms that this document has, and `whole` is the weight of the whole query.
     """
 
     row: int
     bm25: float
-    matched: int
-    evidence: float
-    coverage: float
+    weights: dict[str, float]
+    whole: float
 
 
 def add(db: sqlite3.Connection, row: int | None, text: str) -> None:
@@ -39,7 +38,8 @@ def find(store: Store, table: str, query: str, limit: int, where: str = "1", *, 
     every = words.terms(query)
     wanted = list(dict.fromkeys([term for term in every if term not in words.STOP_WORDS] or every * loose))[:MOST_TERMS]
     # Terms hold only letters, digits and marks, so quoting makes any query plain text to FTS5.
-    counts = dict(_phrase(store, term, loose) for term in wanted)
+    asked = {term: _phrase(store, term, loose) for term in wanted}
+    counts, term_of = dict(asked.values()), {phrase: term for term, (phrase, _) in asked.items()}
     present = sorted((phrase for phrase in counts if counts[phrase]), key=counts.__getitem__)
     if not present:
         return []
@@ -57,13 +57,13 @@ def find(store: Store, table: str, query: str, limit: int, where: str = "1", *, 
     )
     total = store.value(f"SELECT max(rowid) FROM {table}")
     weights = {phrase: math.log1p(total / max(count, 1)) / math.log1p(total) for phrase, count in counts.items()}
-    held: dict[int, list[float]] = {row: [] for row, _ in scored}
+    held: dict[int, dict[str, float]] = {row: {} for row, _ in scored}
     among = f"SELECT rowid FROM words WHERE words MATCH ? AND +rowid IN ({', '.join(map(str, held))})"
     for phrase in present:
         for (row,) in store.rows(among, phrase):
-            held[row].append(weights[phrase])
+            held[row][term_of[phrase]] = weights[phrase]
     whole = sum(weights.values())
-    return [Match(row, score, len(held[row]), sum(held[row]), sum(held[row]) / whole) for row, score in scored]
+    return [Match(row, score, held[row], whole) for row, score in scored]
 
 
 def _phrase(store: Store, term: str, loose: bool) -> tuple[str, int]:

@@ -18,6 +18,12 @@ STOP_WORDS = word_set("""
     s same she should so some still such t than that the their them then there these they this those through to too
     under until up us use used uses using ve very via want was way we were what when where which while who why will with
     without would you your""")
+EVERYDAY = word_set("""
+    add avoid break broke broken bug bugs case cases change changes check code coding consider done double edge error
+    errors everyone experience follow future general generally go handle handling hard issue issues job keep know
+    learned look make making maybe mistake mistakes much need needed needs never new next now often pay people
+    please practice practices problem problems quality readable really seems simple software take test tested testing
+    tests think time try usually watch went working write writing""")
 _FILLER = word_set("a an the please should must we you that really simply also")
 _SAME = {"don't": "not", "dont": "not", "never": "not", "shouldn't": "not", "mustn't": "not", "can't": "cannot"}
 _SAME |= {"doesn't": "does not", "isn't": "is not", "aren't": "is not", "are": "is"}
