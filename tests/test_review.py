@@ -2,8 +2,12 @@
 
 import json
 
-from agentops.events.rule import decide, open_criteria
-from agentops.events.verdict import Answer, Candidate, Change, CheckRun, Facts, Judgement, Result
+from msgspec.structs import replace
+
+from agentops.events.rule import decide, open_criteria, verdict_on
+from agentops.events.verdict import Answer, Candidate, Change, CheckRun, Facts, Judgement, Result, Verdict
+from agentops.ledger.append import append
+from agentops.state.catalog import Catalog
 from tests.world import judge_table
 
 AGENT = {"CLAUDE_CODE_SESSION_ID": "s1"}
@@ -90,6 +94,58 @@ def test_a_teammate_needs_the_content_and_signs_only_for_what_they_saw(world):
     reviewed = bob.ao("review", verdict, "--answer", "-", "--json", stdin=answer()).json
     assert (reviewed["facts"]["judgements"][0]["independence"], reviewed["reviews"]) == ("signed", verdict)
     bob.ao("gate", "range", "origin/main..origin/shout")
+
+
+def forged(repo, verdict, alter):
+    """A copy of a verdict with other facts, as anyone who can push the ledger could write it."""
+    event = Catalog(repo.open()).get(verdict, Verdict)
+    return append(repo.open(), event.actor, event.subject, verdict_on(event.body.intent, alter(event.body.facts))).id
+
+
+def test_a_review_covers_nothing_that_it_did_not_show(repo):
+    def with_a_second_state(facts):
+        (change,) = facts.candidate.changes
+        unseen = replace(change, after="100644 " + repo.git("hash-object", "-w", "--stdin", stdin="unseen"))
+        return replace(facts, candidate=replace(facts.candidate, changes=[unseen, change]))
+
+    verdict = forged(repo, unproven(repo), with_a_second_state)
+    assert "malformed" in repo.refused("review", verdict, "--answer", "-", stdin=answer())
+
+
+def test_a_review_does_not_stand_in_for_a_check_that_was_left_out(repo):
+    verdict = forged(repo, unproven(repo, "SHOUT", "--check", "true"), lambda facts: replace(facts, checks=[]))
+    assert "no result for check c1" in repo.refused("review", verdict, "--answer", "-", stdin=answer())
+
+
+def test_a_revoked_verdict_cannot_be_reviewed(repo):
+    repo.ao("revoke", unproven(repo), "-m", "Its machine was broken")
+    assert "was revoked" in repo.refused("review", "--answer", "-", stdin=answer())
+
+
+def test_a_signer_vouches_only_for_a_premortem_that_a_signer_held(world):
+    key = world.home / "key"
+    world.here.run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", str(key))
+    signers = f'[trust]\nsigners = ["ann@example.com {key.with_suffix(".pub").read_text().strip()}"]'
+    repo = world.adopted("[validate]\nrequire_premortem = true\n" + signers)
+    repo.git("config", "gpg.format", "ssh")
+    repo.git("config", "user.signingKey", str(key))
+    premortem = ("council", repo.intent("Shout"), "--file", "src/a.txt", "--count", "1", "--json", "--judge")
+    repo.ao(*premortem, "yes")
+    repo.edit("src/a.txt", 3, "SHOUT")
+    verdict = repo.ao("validate", "--json", code=3, **AGENT).json["id"]
+
+    repo.git("config", "agentops.sign", "true")
+    assert "has had none" in repo.refused("review", verdict, "--answer", "-", stdin=answer())
+    assert "has had none" in repo.ao("validate", "--judge", "yes", code=3, **AGENT).out
+
+    repo.ao(*premortem, "yes")
+    failed = repo.ao(*premortem, "no", code=1).json["id"]
+    repo.git("config", "agentops.sign", "false")
+    repo.ao("revoke", failed, "-m", "Unsigned")
+    repo.git("config", "agentops.sign", "true")
+    assert "failed this intent" in repo.refused("review", "--answer", "-", stdin=answer())
+    repo.ao("revoke", failed, "-m", "Signed")
+    repo.ao("review", "--answer", "-", stdin=answer())
 
 
 def test_only_a_later_review_lifts_a_doubt_and_nothing_lifts_a_failure():

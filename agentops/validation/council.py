@@ -12,9 +12,10 @@ from agentops.errors import AgentOpsError
 from agentops.events.base import Actor, Event
 from agentops.events.council import Advice, Council, Mode
 from agentops.events.intent import Intent
-from agentops.events.verdict import Verdict
+from agentops.events.verdict import Facts, Verdict
 from agentops.gate import trunks
-from agentops.git import trees
+from agentops.gate.standing import Standing
+from agentops.git import signing, trees
 from agentops.git.repo import Repo
 from agentops.ledger.append import append
 from agentops.state.catalog import Catalog, Filter
@@ -76,12 +77,27 @@ def convene(repo: Repo, actor: Actor, request: Request, progress: Progress) -> E
     return append(repo, actor, title if mode == "validate" else f"{mode}: {title}", council)
 
 
-def premortem_of(catalog: Catalog, intent_id: str) -> Event[Council] | None:
+def premortem_of(catalog: Catalog, intent_id: str, standing: Standing | None = None) -> Event[Council] | None:
     """The premortem that decides for an intent: one that failed it, else the newest that a member answered."""
     found = catalog.select(Filter([Council.type], intent_id))
-    held = [catalog.get(each.id, Council) for each in found if not catalog.replaced_by(each.id)]
+    held = [catalog.get(each.id, Council) for each in found if _counts(catalog, each.id, standing)]
     answered = [event for event in held if event.body.mode == "premortem" and event.body.answered]
     return min(answered, key=lambda event: event.body.result is not Advice.FAIL, default=None)
+
+
+def with_premortem(facts: Facts, catalog: Catalog, intent_id: str, standing: Standing) -> Facts:
+    held = premortem_of(catalog, intent_id, standing)
+    failed = held is not None and held.body.result is Advice.FAIL
+    return replace(facts, premortem=held and held.id, premortem_failed=failed)
+
+
+def _counts(catalog: Catalog, council_id: str, standing: Standing | None) -> bool:
+    """A signed verdict vouches for its premortem, so for one that will be signed, only the signers' word counts."""
+    if not (standing and standing.policy.trust.signers and signing.wanted(catalog.repo)):
+        return not catalog.replaced_by(council_id)
+    commit = catalog.value("SELECT commit_id FROM events WHERE id = ?", council_id)
+    revoked = any(map(standing.trusted, standing.rulings.revocations(council_id)))
+    return not revoked and bool(signing.signed_by(catalog.repo, [commit], standing.policy.trust.signers))
 
 
 def _on_change(catalog: Catalog, actor: Actor, request: Request, mode: Mode, progress: Progress) -> tuple[str, Council]:

@@ -1,5 +1,6 @@
 """The content of a candidate that a verdict recorded."""
 
+from agentops.errors import AgentOpsError
 from agentops.events.verdict import Candidate, Change
 from agentops.git import changes, trees
 from agentops.git.repo import Repo
@@ -19,4 +20,8 @@ def tree_and_diff(repo: Repo, candidate: Candidate) -> tuple[str, str]:
     base = candidate.base and repo.resolve(f"{candidate.base}^{{tree}}")
     after = trees.apply(repo, base, candidate.changes)
     before = trees.apply(repo, after, (Change(change.path, after=change.before) for change in candidate.changes))
+    # A path that is listed twice would be covered in both states, and shown in one.
+    shown = changes.between(repo, before, after)
+    if hidden := [change.path for change in candidate.changes if shown.get(change.path) != change]:
+        raise AgentOpsError(f"the verdict is malformed: no diff can show all that it records for {hidden[0]}")
     return after, changes.patch(repo, before, after)

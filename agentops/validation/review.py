@@ -10,7 +10,7 @@ from agentops.errors import AgentOpsError
 from agentops.events.base import Actor, Event, short
 from agentops.events.intent import Intent
 from agentops.events.rule import decide, to_review, verdict_on, with_ideal_judge
-from agentops.events.verdict import Facts, Judgement, Result, Verdict
+from agentops.events.verdict import Facts, Judgement, Result, Verdict, fingerprint
 from agentops.gate import trunks
 from agentops.gate.standing import Standing
 from agentops.git import signing
@@ -20,6 +20,7 @@ from agentops.policy import Policy
 from agentops.state.catalog import Catalog, Filter
 from agentops.state.rulings import Rulings
 from agentops.validation import answers, packet, recorded
+from agentops.validation.council import with_premortem
 from agentops.validation.packet import Packet
 from agentops.validation.validate import Outcome, standing_intent
 
@@ -96,13 +97,19 @@ def _facts_now(catalog: Catalog, actor: Actor, verdict: Event[Verdict]) -> Facts
         only_exempt = len(facts.candidate.exempt) == len(facts.candidate.changes)
         authors = set() if only_exempt else rulings.authors(digest)
         fail = None if only_exempt else standing.judge_fail(digest)
-    facts = replace(facts, authors=sorted(authors.union(facts.authors)), standing_fail=fail)
+        facts = with_premortem(facts, catalog, verdict.body.intent, standing)
+    required = facts.require_premortem or rules.validate.require_premortem
+    facts = replace(facts, authors=sorted(authors.union(facts.authors)), standing_fail=fail, require_premortem=required)
     if actor.context in facts.authors:
         raise AgentOpsError(f"{actor.context} is an author of this change, so someone else has to review it")
-    if facts.criteria != [criterion.id for criterion in catalog.get(verdict.body.intent, Intent).body.criteria]:
+    criteria = catalog.get(verdict.body.intent, Intent).body.criteria
+    if facts.criteria != [criterion.id for criterion in criteria]:
         raise AgentOpsError(f"{name} does not list the criteria of its intent")
     if beyond := decide(with_ideal_judge(facts)).reasons:
         raise AgentOpsError(f"a review cannot settle {name}: {beyond[0]}")
+    ran = {(run.criterion, run.digest) for run in facts.checks}
+    if skipped := [each.id for each in criteria if each.check and (each.id, fingerprint(each.check)) not in ran]:
+        raise AgentOpsError(f"a review cannot settle {name}: it has no result for check {skipped[0]}")
     _require_newest(catalog, verdict)
     return facts
 

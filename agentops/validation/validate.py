@@ -7,7 +7,7 @@ import msgspec
 from agentops import paths, policy
 from agentops.errors import AgentOpsError
 from agentops.events.base import Actor, Event, short
-from agentops.events.council import Advice, Council
+from agentops.events.council import Council
 from agentops.events.intent import Intent
 from agentops.events.rule import decide, verdict_on, with_ideal_judge
 from agentops.events.verdict import Facts, Result, Verdict
@@ -22,7 +22,7 @@ from agentops.validation import candidates, deliberation, in_place, intents, jud
 from agentops.validation.bench import Bench
 from agentops.validation.candidates import Source, Taken
 from agentops.validation.checks import Check
-from agentops.validation.council import premortem_of
+from agentops.validation.council import with_premortem
 from agentops.validation.evidence import Evidence
 from agentops.validation.hearing import hear
 from agentops.validation.intent_file import Draft
@@ -71,7 +71,7 @@ def validate(repo: Repo, actor: Actor, request: Request, progress: Progress) -> 
             intent = intents.freeze(repo, actor, _quick_draft(request, taken))
             # What the checks leave lying around is not part of a candidate that is scoped to its own paths.
             taken = msgspec.structs.replace(taken, include=paths.Patterns(intent.body.scope))
-        facts, council = _with_premortem(_known_facts(rulings, actor, intent, taken), catalog, intent, taken), None
+        facts, council = _known_facts(catalog, rulings, actor, intent, taken), None
         with Bench(repo, taken, progress) as bench, Room(repo, taken.tree, bench.candidate_folder) as room:
             evidence, wanted = Evidence(bench, fresh=request.fresh), _wanted_checks(facts, intent.body, taken)
             if elsewhere is None:
@@ -123,27 +123,21 @@ def _quick_draft(request: Request, taken: Taken) -> Draft:
     return Draft(title, [paths.literal(c.path) for c in taken.candidate.changes], criteria or [(title, None)])
 
 
-def _known_facts(rulings: Rulings, actor: Actor, intent: Event[Intent], taken: Taken) -> Facts:
+def _known_facts(catalog: Catalog, rulings: Rulings, actor: Actor, intent: Event[Intent], taken: Taken) -> Facts:
     """The facts that need no command to run."""
     digest = taken.candidate.digest()
     authors = {actor.context, *rulings.authors(digest), *([intent.actor.context] if intent.actor.agent else [])}
     only_exempt = len(taken.candidate.exempt) == len(taken.candidate.changes)
-    return Facts(
+    standing = Standing(rulings, taken.terms.own)
+    facts = Facts(
         candidate=taken.candidate,
         authors=sorted(authors),
         criteria=[criterion.id for criterion in intent.body.criteria],
         require_judge=taken.terms.require_judge,
-        standing_fail=None if only_exempt else Standing(rulings, taken.terms.own).judge_fail(digest),
+        standing_fail=None if only_exempt else standing.judge_fail(digest),
+        require_premortem=any(rules.validate.require_premortem for rules in taken.terms.gates),
     )
-
-
-def _with_premortem(facts: Facts, catalog: Catalog, intent: Event[Intent], taken: Taken) -> Facts:
-    required = any(rules.validate.require_premortem for rules in taken.terms.gates)
-    held = premortem_of(catalog, intent.id)
-    failed = held is not None and held.body.result is Advice.FAIL
-    return msgspec.structs.replace(
-        facts, require_premortem=required, premortem=held and held.id, premortem_failed=failed
-    )
+    return with_premortem(facts, catalog, intent.id, standing)
 
 
 def _wanted_checks(facts: Facts, intent: Intent, taken: Taken) -> list[Check]:
