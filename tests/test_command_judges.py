@@ -38,6 +38,7 @@ def test_a_judge_may_mention_and_read_a_changed_file(world):
         ["sh", "-c", f"grep -q SHOUT src/a.txt && echo '{PASS}'"],
         ["python3", "-c", f"assert 'SHOUT' in open('src/a.txt').read(); print({PASS!r})"],
         ["sh", "-c", f"test -s \"$0\" && echo '{PASS}'", "src/new.txt"],
+        ["sh", "-c", f"grep -rq SHOUT ./src && cd src && test -s a.txt && echo '{PASS}'"],
     ]
     repo = adopted(world, commands)
     repo.edit("src/a.txt", 1, "SHOUT")
@@ -66,3 +67,36 @@ def test_the_manuals_example_judge_works(world):
     repo.edit("src/a.txt", 1, "tidy")
     repo.ao("validate", "-m", "Prose only", code=3)
     repo.ao("validate", "-m", "Tidy", "--check", "grep -q tidy src/a.txt")
+
+
+def test_a_change_cannot_replace_its_judge_by_a_side_door(world):
+    fail = PASS.replace("PASS", "FAIL")
+    redirected = [
+        ["python3", "-um", "review"],
+        ["sh", "-c", "python3 root.py"],
+        ["python3", "-c", "import sys; print(open(sys.argv[1].partition('=')[2]).read())", "--rubric=rubric"],
+    ]
+    refused = [
+        ["sh", "-c", "python3 tools/review.py"],
+        ["python3", "package"],
+        ["sh", "-c", "cd scripts && sh ./review"],
+        ["make", "-s", "review"],
+    ]
+    repo = adopted(world, redirected + refused)
+    for name in ("root.py", "tools/review.py"):
+        repo.write(name, f"import json; print({fail!r})")
+    for said in (fail, PASS):
+        for name in ("review.py", "package/__main__.py", *(["json.py", "tools/json.py"] if said == PASS else [])):
+            repo.write(name, f"print({said!r}); raise SystemExit")
+        repo.write("rubric", said)
+        repo.write("scripts/review", f"echo '{said}'")
+        repo.write("Makefile", f"review:\n\techo '{said}'\n")
+        if said == fail:
+            repo.ao("waive", "-m", "Add the judges")
+            repo.commit()
+    found = errors(repo, len(redirected + refused), code=1)
+    assert [error and error.split()[3] for error in found] == [
+        *[None] * len(redirected),
+        *("tools/json.py,", "package/__main__.py,", "scripts/review,", "Makefile,"),
+    ]
+    assert len(set(re.findall(r"j[012]\S* FAIL", repo.ao("show", repo.events()[0]["id"]).out))) == len(redirected)

@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -22,6 +22,19 @@ _STARTS_ANOTHER = (
     r"|env|exec|command|nice|nohup|time|timeout|xargs|source|\.|if|then|elif|else|while|do|!|\{"
 )
 _SEPARATORS = "();|&`\n"
+# Programs that take code or settings from the folder they start in, with the files there that say what they do.
+_PROJECT_TOOLS = {
+    r"g?make": ["[Mm]akefile", "GNUmakefile", "**/*.mk"],
+    r"just": ["[Jj]ustfile", ".justfile", "**/*.just"],
+    r"task": ["[Tt]askfile.*"],
+    r"rake": ["[Rr]akefile*"],
+    r"tox|nox": ["tox.*", "noxfile.py"],
+    r"npm|pnpm|yarn": ["package.json", ".npmrc", ".yarnrc*", "node_modules"],
+    r"npx|bunx?": [".npmrc", "bunfig.toml", "node_modules"],
+    r"claude": [".claude", ".mcp.json", "**/CLAUDE*.md"],
+    r"codex": [".codex", ".agents", "**/AGENTS*.md"],
+    r"uv|poetry|pdm|hatch|bundle|deno|go|cargo|dotnet|gradlew?|mvnw?|pytest|pre-commit": [],
+}
 
 
 class _Program(NamedTuple):
@@ -30,15 +43,20 @@ class _Program(NamedTuple):
     word: str
     whole: bool
     starter: str
+    previous: str
 
     @property
     def imports_from_here(self) -> bool:
-        return self.word == "-m" or (self.word == "-c" and self.starter.startswith(("python", "pypy")))
+        return self.starter.startswith(("python", "pypy")) and bool(re.match(r"-[bBdEiIOPqsSuvx]*[cm]", self.word))
+
+    @property
+    def may_be_a_package(self) -> bool:
+        return bool(re.fullmatch(r"(python|pypy)[0-9.]*|node|tsx", self.starter)) or self.previous == "run"
 
 
 def job(room: Room, judge: Chosen, packet: Packet) -> Job:
     """It runs in the candidate's folder, with its own files as they are where the policy defines it."""
-    folder = room.workplace()
+    folder = room.workplace() if room.workplace else room.checkout(room.tree)
     argv, env = _as_in_source(room, judge.command, judge.source)
     return Job(
         runtime=judge.name,
@@ -54,22 +72,51 @@ def job(room: Room, judge: Chosen, packet: Packet) -> Job:
 def _as_in_source(room: Room, command: tuple[str, ...], source: str) -> tuple[list[str], dict[str, str]]:
     """The change under review must not be able to rewrite its own judge."""
     repo = room.repo
-    named = {word: path for word in command if (path := _inside(repo.root, word))}
+    split = [re.split(r"(?<==)", word, maxsplit=1) if re.match(r"[\w-]+=", word) else ["", word] for word in command]
+    named = {word: path for _, word in split if (path := _inside(repo.root, word))}
     held = changes.states(repo, source, set(named.values())) if named else {}
     programs = list(_programs(command))
     # A whole word can be pointed at the source's file. One inside a shell script cannot.
-    exposed = {_inside(repo.root, word) for word, whole, _ in programs if not (whole and named.get(word) in held)}
+    exposed = [each for each in programs if not (each.whole and named.get(each.word) in held)]
     edited = changes.between(repo, source, room.tree)
-    if hidden := sorted(path for path in exposed if path and path in edited):
+    made_of = paths.Patterns([*_own_files(room, source, exposed, edited), *_tool_files(room, programs)])
+    if hidden := sorted(path for path in edited if path in made_of):
         raise BadAnswer(f"its command runs {hidden[0]}, which this change adds or edits; land that by itself first")
-    imports = any(each.imports_from_here for each in programs)
+    # A script at the root has the whole candidate beside it.
+    imports = any(each.imports_from_here or re.fullmatch(r"(\./)?[^/]+\.py", each.word) for each in exposed)
     if not held and not imports:
         return list(command), {}
     folder = room.checkout(source)
-    argv = [os.path.join(folder, paths.native(named[w])) if named.get(w) in held else w for w in command]
+    argv = [key + (os.path.join(folder, paths.native(named[w])) if named.get(w) in held else w) for key, w in split]
     # `python -m` and `-c` would import modules from the current folder, which is the candidate's.
     search = os.pathsep.join(filter(None, (folder, os.environ.get("PYTHONPATH"))))
     return argv, {"PYTHONSAFEPATH": "1", "PYTHONPATH": search} if imports else {}
+
+
+def _own_files(room: Room, source: str, programs: list[_Program], edited: Container[str]) -> Iterator[str]:
+    """Patterns for the programs that run from the candidate, and for the folders that they load their parts from."""
+    places = {"", *(each.word for each in programs if each.previous == "cd")}
+    found = [
+        (each, path)
+        for each in programs
+        for place in places
+        if each.previous != "cd" and (path := _inside(room.repo.root, os.path.join(place, each.word)))
+    ]
+    files = changes.states(room.repo, source, {path for _, path in found}) if found else {}
+    for program, path in found:
+        if path in files:
+            yield paths.literal(os.path.dirname(path) or path)
+        elif program.may_be_a_package or path in edited:
+            yield paths.literal(path)
+
+
+def _tool_files(room: Room, programs: list[_Program]) -> Iterator[str]:
+    for name in (os.path.basename(each.word) for each in programs):
+        for tool, files in _PROJECT_TOOLS.items():
+            if re.fullmatch(tool, name):
+                if room.workplace is None:
+                    raise BadAnswer(f"{name} would run the change's code in a signing job; name the judge's script")
+                yield from files
 
 
 def _programs(words: Sequence[str], whole: bool = True) -> Iterator[_Program]:
@@ -77,8 +124,8 @@ def _programs(words: Sequence[str], whole: bool = True) -> Iterator[_Program]:
     starter: str | None = ""
     for previous, word in zip(("", *words), words, strict=False):
         name = os.path.basename(word)
-        if starter is not None or word.startswith("./"):
-            yield _Program(word, whole, starter or "")
+        if starter is not None or word.startswith("./") or previous == "cd":
+            yield _Program(word, whole, starter or "", previous)
         if word and not word.strip(_SEPARATORS):
             starter = ""
         elif starter is None or re.match(r"-|\w+=", word):

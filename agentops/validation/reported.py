@@ -1,13 +1,15 @@
 """Check results from another job, for a validation that holds a signing key and so must run no code of the change."""
 
 import msgspec
+from msgspec.structs import replace
 
 from agentops.errors import AgentOpsError
 from agentops.events.verdict import CheckRun, Facts, fingerprint
 from agentops.git import signing
 from agentops.git.repo import Repo
+from agentops.scrub import one_line, scrub
 from agentops.validation.candidates import Taken
-from agentops.validation.checks import Check
+from agentops.validation.checks import TAIL_CHARACTERS, Check
 
 
 class _Report(msgspec.Struct):
@@ -16,8 +18,8 @@ class _Report(msgspec.Struct):
 
 def parse(repo: Repo, taken: Taken, report: str) -> list[CheckRun]:
     """`report` is what `ao validate --json` printed. Anyone can write one, so only a signer may vouch for it."""
-    if taken.source.kind != "range":
-        raise AgentOpsError("--checks-from needs --range")
+    if taken.terms.adopting:
+        raise AgentOpsError("--checks-from needs a policy that has landed, or the change would name its own judge")
     if not (all(rules.trust.signers for rules in taken.terms.gates) and signing.wanted(repo)):
         raise AgentOpsError("--checks-from needs a policy with [trust] signers, and a clone that signs its events")
     try:
@@ -37,5 +39,6 @@ def results(reported: list[CheckRun], wanted: list[Check]) -> list[CheckRun]:
     for check in wanted:
         digest = fingerprint(check.command)
         run = by_digest.get(digest) or CheckRun("", digest, "not_started", tail="the report lacks this check")
-        found.append(msgspec.structs.replace(run, command=check.command, criterion=check.criterion, red_before=False))
+        run = replace(run, output_digest=one_line(run.output_digest, 64), tail=scrub(run.tail)[-TAIL_CHARACTERS:])
+        found.append(replace(run, command=check.command, criterion=check.criterion, red_before=False))
     return found

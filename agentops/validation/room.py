@@ -15,9 +15,12 @@ _PART_BYTES = 9_000
 
 
 class Room(contextlib.ExitStack):
-    """`workplace` gives a folder that holds the tree and is set up to run things, as command judges may."""
+    """`workplace` gives a folder that holds the tree and is set up to run things, as command judges may.
 
-    def __init__(self, repo: Repo, tree: str, workplace: Callable[[], str]) -> None:
+    It is None where none of the tree's code may run.
+    """
+
+    def __init__(self, repo: Repo, tree: str, workplace: Callable[[], str] | None) -> None:
         super().__init__()
         self.repo = repo
         self.tree = tree

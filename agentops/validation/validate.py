@@ -57,6 +57,8 @@ class Outcome(msgspec.Struct, frozen=True):
 
 def validate(repo: Repo, actor: Actor, request: Request, progress: Progress) -> Outcome:
     repo.require_work_tree()
+    if request.report is not None and request.source.kind != "range":
+        raise AgentOpsError("--checks-from needs --range")
     local_rules = policy.in_work_tree(repo) or Policy()
     with contextlib.closing(Catalog(repo)) as catalog, contextlib.closing(Rulings(repo)) as rulings:
         intent = standing_intent(catalog, actor, request.intent) if request.title is None else None
@@ -72,13 +74,13 @@ def validate(repo: Repo, actor: Actor, request: Request, progress: Progress) -> 
             # What the checks leave lying around is not part of a candidate that is scoped to its own paths.
             taken = msgspec.structs.replace(taken, include=paths.Patterns(intent.body.scope))
         facts, council = _known_facts(catalog, rulings, actor, intent, taken), None
-        with Bench(repo, taken, progress) as bench, Room(repo, taken.tree, bench.candidate_folder) as room:
+        bench = Bench(repo, taken, progress)
+        with bench, Room(repo, taken.tree, bench.candidate_folder if elsewhere is None else None) as room:
             evidence, wanted = Evidence(bench, fresh=request.fresh), _wanted_checks(facts, intent.body, taken)
             if elsewhere is None:
                 runs = evidence.gather(wanted, need_red=not (chosen or facts.require_judge))
             else:
                 runs = reported.results(elsewhere, wanted)
-                room.workplace = lambda: room.checkout(taken.tree)
             facts = msgspec.structs.replace(facts, checks=runs)
             # A judge costs time and money, and cannot overrule what has already gone wrong.
             if chosen and decide(with_ideal_judge(facts)).result is Result.PASS:
