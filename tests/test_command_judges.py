@@ -3,7 +3,7 @@
 import json
 import re
 
-from tests.world import PROJECT
+from tests.world import LEDGER, PROJECT
 
 PASS = json.dumps({"criteria": [{"id": "c1", "result": "PASS", "evidence": ["src/a.txt:1"]}]})
 
@@ -100,3 +100,11 @@ def test_a_change_cannot_replace_its_judge_by_a_side_door(world):
         *("tools/json.py,", "package/__main__.py,", "scripts/review,", "Makefile,"),
     ]
     assert len(set(re.findall(r"j[012]\S* FAIL", repo.ao("show", repo.events()[0]["id"]).out))) == len(redirected)
+
+
+def test_a_secret_that_a_judge_repeats_from_its_environment_is_not_stored(world):
+    answers = [PASS.replace('"PASS"', '"FAIL", "reason": "sent %s"'), PASS.replace("src/a.txt:1", "%s")]
+    repo = adopted(world, [["sh", "-c", f"printf '{each}' $SERVICE_TOKEN"] for each in answers])
+    repo.edit("src/a.txt", 1, "SHOUT")
+    ran = repo.ao("council", "--judge", "j0", "--judge", "j1", code=1, SERVICE_TOKEN="shapelesswords")
+    assert ran.out.count("$SERVICE_TOKEN") == 2 and "shapelesswords" not in repo.git("log", LEDGER)

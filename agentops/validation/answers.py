@@ -11,7 +11,8 @@ from agentops.events.council import Proposal
 from agentops.events.verdict import Answer, Finding, Result
 from agentops.git import changes
 from agentops.git.repo import Repo
-from agentops.scrub import one_line, scrub
+from agentops.process import bounded
+from agentops.scrub import one_line
 from agentops.validation.packet import Packet
 
 PROPOSAL_KINDS = {"duel": ["idea"], "postmortem": ["learning", "work"]}
@@ -66,14 +67,14 @@ def read(repo: Repo, reply: str, packet: Packet, tree: str, required: Collection
         raise BadAnswer(f"it did not answer criterion {missing[0]}")
     for position, each in enumerate(ids):
         if each not in asked or each in ids[:position]:
-            raise BadAnswer(f"it answered {one_line(each, 40)!r}, which was not asked or was answered already")
+            raise BadAnswer(f"it answered {_quoted(repo, each)}, which was not asked or was answered already")
     cited = {c for each in said.criteria for c in each.evidence} | {c for each in said.findings for c in each.evidence}
     if invented := unknown_paths(repo, cited, packet, tree):
-        raise BadAnswer(f"it cites {one_line(invented[0], 100)!r}, which is not a file of the candidate")
+        raise BadAnswer(f"it cites {_quoted(repo, invented[0])}, which is not a file of the candidate")
     proposed = [each for each in said.proposals if each.kind in PROPOSAL_KINDS.get(packet.mode, ()) and each.text]
     return Checked(
-        [Answer(a.id, _result(a.result), _stored(a.reason), a.evidence) for a in said.criteria],
-        [Finding(_stored(each.summary), each.evidence) for each in said.findings],
+        [Answer(a.id, _result(repo, a.result), _stored(repo, a.reason), a.evidence) for a in said.criteria],
+        [Finding(_stored(repo, each.summary), each.evidence) for each in said.findings],
         [_proposal(repo, each, tree) for each in proposed[:MAX_PROPOSALS]],
     )
 
@@ -92,7 +93,7 @@ def _proposal(repo: Repo, said: Proposal, tree: str) -> Proposal:
     """A proposal may well be about a file that does not exist yet, so such a path is only left out."""
     named = [name for path in said.paths[:_PROPOSAL_PATHS] for name in sorted(_readings(path))]
     held = _in_tree(repo, tree, set(named))
-    return Proposal(said.kind, _stored(said.text), [name for name in dict.fromkeys(named) if name in held])
+    return Proposal(said.kind, _stored(repo, said.text), [name for name in dict.fromkeys(named) if name in held])
 
 
 def _in_tree(repo: Repo, tree: str, names: set[str]) -> set[str]:
@@ -110,17 +111,21 @@ def _could_be_in_a_tree(name: str) -> bool:
     return 0 < len(name) < 4096 and "\0" not in name and name[0] != "/" and ".." not in name.split("/")
 
 
-def _stored(text: str) -> str:
+def _stored(repo: Repo, text: str) -> str:
     """Scrubbed before it is cut, so that no secret survives as a fragment."""
-    clean = scrub(text[: 2 * _TEXT_CHARACTERS])
+    clean = bounded.redacted(text[: 2 * _TEXT_CHARACTERS], repo.root)
     return clean if len(clean) <= _TEXT_CHARACTERS else clean[:_TEXT_CHARACTERS] + "…"
 
 
-def _result(word: str) -> Result:
+def _quoted(repo: Repo, text: str) -> str:
+    return repr(one_line(_stored(repo, text), 100))
+
+
+def _result(repo: Repo, word: str) -> Result:
     try:
         return Result(word.strip().upper())
     except ValueError as error:
-        raise BadAnswer(f"its result {one_line(word, 40)!r} is not PASS, FAIL or NOT_PROVEN") from error
+        raise BadAnswer(f"its result {_quoted(repo, word)} is not PASS, FAIL or NOT_PROVEN") from error
 
 
 def _object(**properties: object) -> dict[str, Any]:
