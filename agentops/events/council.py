@@ -29,12 +29,16 @@ class Proposal(Record, frozen=True):
 
 
 class Member(Record, frozen=True):
-    """`sealed` was given before the member saw any other answer, and `second` after."""
+    """`sealed` was given before the member saw any other answer, and `second` after.
+
+    `focus` is the whole perspective that it was given.
+    """
 
     name: str
     result: Advice
     sealed: Judgement
     second: Judgement | None = None
+    focus: str = ""
 
 
 class Council(Body, frozen=True):

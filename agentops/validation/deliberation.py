@@ -30,8 +30,8 @@ def deliberate(sitting: Sitting, packet: Packet, *, debate: bool, digest: str | 
         second = _second_round(sitting, _opened(packet, sealed) if debate else {})
         proposals = _proposals(sealed | {name: each for name, each in second.items() if each.judgement.answers})
     members = [
-        _member(name, each.judgement, second[name].judgement if name in second else None, packet)
-        for name, each in sealed.items()
+        _member(seat, sealed[seat.name].judgement, second[seat.name].judgement if seat.name in second else None, packet)
+        for seat in sitting.seats
     ]
     result = consensus(member.result for member in members)
     return Council(
@@ -56,9 +56,10 @@ def judgements(council: Council) -> list[Judgement]:
     return found
 
 
-def _member(name: str, sealed: Judgement, second: Judgement | None, packet: Packet) -> Member:
+def _member(seat: Seat, sealed: Judgement, second: Judgement | None, packet: Packet) -> Member:
     """A duel's second round is a vote on other members' ideas, and revises nothing."""
-    return Member(name, advice_of(sealed if packet.mode == "duel" else _last_word(sealed, second)), sealed, second)
+    advice = advice_of(sealed if packet.mode == "duel" else _last_word(sealed, second))
+    return Member(seat.name, advice, sealed, second, seat.perspective)
 
 
 def _last_word(sealed: Judgement, second: Judgement | None) -> Judgement:

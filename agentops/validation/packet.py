@@ -1,5 +1,8 @@
 """What a judge is given."""
 
+import itertools
+from collections.abc import Iterator
+
 import msgspec
 
 from agentops.events.base import Event
@@ -89,9 +92,16 @@ def build(catalog: Catalog, intent: Brief, taken: Taken, checks: list[CheckRun])
 
 
 def earlier_verdicts(catalog: Catalog, intent_id: str) -> list[Verdict]:
-    """The last few, newest first."""
-    events = catalog.load([each.id for each in catalog.select(Filter([Verdict.type], intent_id), _EARLIER_VERDICTS)])
+    """The last few, newest first. Revising an intent does not leave its verdicts behind."""
+    found = (each.id for one in _lineage(catalog, intent_id) for each in catalog.select(Filter([Verdict.type], one)))
+    events = catalog.load(list(itertools.islice(found, _EARLIER_VERDICTS)))
     return [event.body for event in events if isinstance(event.body, Verdict)]
+
+
+def _lineage(catalog: Catalog, intent_id: str | None) -> Iterator[str]:
+    while intent_id and [each.type for each in catalog.matching(intent_id)] == [Intent.type]:
+        yield intent_id
+        intent_id = catalog.get(intent_id, Intent).body.revises
 
 
 def earlier_findings(catalog: Catalog, intent_id: str) -> list[Finding]:
