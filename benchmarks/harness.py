@@ -1,5 +1,6 @@
 """Builds throw-away repositories and times commands against each other."""
 
+import contextlib
 import os
 import statistics
 import subprocess
@@ -7,6 +8,8 @@ import sys
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
+
+import psutil
 
 from benchmarks.synth import synthesise
 
@@ -24,23 +27,16 @@ class Timed:
     code: int = 0
     before: object = None
     env: dict = field(default_factory=dict)
-    peak_megabytes: float = 0.0
 
     def once(self):
         if self.before:
             self.before()
         started = time.perf_counter()
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
-        with subprocess.Popen(self.argv, cwd=self.cwd, env=os.environ | self.env, **pipes) as child:
-            child.stdin.write(self.stdin)
-            child.stdin.close()
-            complaint = child.stderr.read()
-            _, status, usage = os.wait4(child.pid, 0)
-            child.returncode = os.waitstatus_to_exitcode(status)
+        pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+        finished = subprocess.run(self.argv, cwd=self.cwd, env=os.environ | self.env, input=self.stdin, **pipes)
         seconds = time.perf_counter() - started
-        if child.returncode != self.code:
-            raise SystemExit(f"{self.argv} exited {child.returncode}: {complaint.decode(errors='replace')}")
-        self.peak_megabytes = max(self.peak_megabytes, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
+        if finished.returncode != self.code:
+            raise SystemExit(f"{self.argv} exited {finished.returncode}: {finished.stderr.decode(errors='replace')}")
         return seconds
 
 
@@ -91,6 +87,19 @@ class Bench:
         runs = min(runs, 2) if self.quick else runs
         rounds = [[each.once() for each in timed] for _ in range(runs + (runs > 3))][-runs:]
         return [statistics.median(times) for times in zip(*rounds, strict=True)]
+
+    def memory(self, what, timed, most):
+        """The peak of all the command's Python processes together. Git's are mostly mapped pack files."""
+        peak = 0
+        with psutil.Popen(timed.argv, cwd=timed.cwd, stdout=subprocess.DEVNULL) as child:
+            while child.poll() is None:
+                with contextlib.suppress(psutil.Error):
+                    family = [child, *(each for each in child.children(recursive=True) if each.name() != "git")]
+                    peak = max(peak, sum(each.memory_info().rss for each in family) / 2**20)
+                time.sleep(0.005)
+        if child.returncode != timed.code:
+            raise SystemExit(f"{timed.argv} exited {child.returncode}")
+        self.report(f"{what}, memory", f"{peak:,.0f} MB", f"{most} MB", peak / most, 1)
 
     def report(self, what, figure, against, ratio, most=None):
         missed = most is not None and ratio > most

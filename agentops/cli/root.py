@@ -16,6 +16,10 @@ _SECTIONS = {
     "Judge": ("check", "review", "council", "waive", "revoke", "gate"),
     "Learn": ("learn", "search", "inject", "knowledge"),
     "Look back": ("log", "show", "audit", "verify"),
+    "Hands-free": ("rpi", "crank", "goals", "evolve"),
+    "Work items": ("item", "handoff", "template", "run"),
+    "Agents": ("setup", "hook", "mcp"),
+    "Upkeep": ("sync", "doctor", "rebuild", "import", "export"),
 }
 
 

@@ -2,26 +2,12 @@
 
 import itertools
 import json
-import shlex
 import sys
 
 from benchmarks.harness import AO, PYTHON_START, Timed
 from benchmarks.synth import PATHS
 
 LIBRARIES = [sys.executable, "-I", "-c", "import pygit2, msgspec, click"]
-FORGE_MEGABYTES = 150
-# A child's peak memory starts at that of its parent, and this process is large, so a small one goes between.
-PEAK_MEGABYTES = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
-"""
-FOR_FILE = """
-import sys
-from agentops.git.repo import Repo
-from agentops.knowledge.inject import for_file
-sys.exit(not for_file(Repo.open(), sys.argv[1]).text)
-"""
 
 
 def run(bench):
@@ -43,8 +29,6 @@ def run(bench):
         ("ao inject, for the intent", ["inject"], 12),
     ):
         bench.compare(f"{label}, {size}", Timed([*AO, *arguments], repo), "Python's start", PYTHON_START, most)
-    lookup = Timed([sys.executable, "-I", "-c", FOR_FILE, "src/app.py"], repo)
-    bench.compare(f"the learnings on one file, {size}", lookup, "Python's start", PYTHON_START, 8)
 
     numbers, learn = itertools.count(), Timed([], repo)
 
@@ -65,11 +49,9 @@ def _forge(bench, repo, megabytes):
             file.write(_call(f"a{number}", f"pytest tests/test_{number}.py", f"Exit code 1\n{output}ImportError"))
             file.write(_call(f"b{number}", f"python -m pytest tests/test_{number}.py", output[:4500]))
         file.write('{"type":"user","message":{"content":"torn')
-    argv = [sys.executable, "-ISc", PEAK_MEGABYTES, *AO, "knowledge", "forge", str(transcript)]
-    peak = float(bench.sh(repo, shlex.join(argv)))
+    what = f"`ao knowledge forge` of {transcript.stat().st_size >> 20} MB"
+    bench.memory(what, Timed([*AO, "knowledge", "forge", transcript], repo), 150)
     assert bench.sh(repo, "ao knowledge pool list --json"), "forge proposed nothing"
-    what = f"ao knowledge forge, {transcript.stat().st_size >> 20} MB: memory"
-    bench.report(what, f"{peak:.0f} MB", f"{FORGE_MEGABYTES} MB", peak / FORGE_MEGABYTES, 1)
     transcript.unlink()
 
 

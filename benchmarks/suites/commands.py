@@ -1,0 +1,114 @@
+"""Each command that no other suite times, at every ledger size. Then the two that read the whole ledger."""
+
+import itertools
+import json
+import shlex
+
+from agentops.ledger import LEDGER_REF
+from benchmarks.harness import AO, PYTHON_START, Timed
+
+JUDGE = """
+import json, sys
+criteria = json.load(sys.stdin)["intent"]["criteria"]
+answers = [dict(id=c["id"], result="PASS", reason="fine", evidence=["src/app.py:1"]) for c in criteria]
+print(json.dumps({"criteria": answers, "findings": []}))
+"""
+POLICY = f"""
+[judges.quick]
+command = {json.dumps([PYTHON_START[0], "-ISc", JUDGE])}
+[workers.quick]
+command = ["sh", "-c", "echo fixed >> src/app.py"]
+"""
+GOALS = "goals:\n  - {id: fixed, description: It is fixed, check: grep -q fixed src/app.py, weight: 5}\n"
+PREPARE = """
+    git add -A && git commit -qm Policy --no-verify && git push -q --no-verify
+    ao learn 'The webhook queue drops an upload after 8 retries' --path src/app.py
+    ao item new 'Retire the old limiter' && ao handoff new 'The retry is half done'
+    ao intent new 'Retry' --scope src --check 'grep -q retry src/app.py' && echo retry >> src/app.py
+    ao validate && ao sync && ao rebuild
+"""
+EDIT = "echo edit {n} >> src/app.py"
+# The command, shell text to run untimed before it, its exit code, and its target. {n} counts the runs.
+COMMANDS = (
+    ("--help", "", 0, None),
+    ("init", "", 0, None),
+    ("status", "", 0, 10),
+    ("log -n 20", "", 0, 10),
+    ("log -n 20 --type verdict --path src/app.py", "", 0, None),
+    ("show {learning}", "", 0, None),
+    ("intent list -n 20", "", 0, None),
+    ("intent show", "", 0, None),
+    ("check", "", 0, None),
+    ("gate commit", "git add -A", 0, None),
+    ("gate push", "", 0, None),
+    ("validate", EDIT, 0, None),
+    ("validate --judge quick", EDIT, 0, None),
+    ("council --judge quick", EDIT, 0, None),
+    ("waive -m Urgent", EDIT, 0, None),
+    ("revoke {printed} -m Wrong", f"{EDIT} && ao waive -m Urgent --json", 0, None),
+    ("intent new 'Step {n}' --scope src --check false", "", 0, None),
+    ("intent close", "ao intent new Step --scope src --check false", 0, None),
+    ("sync", "", 0, None),
+    ("doctor", "ao sync", 0, None),
+    ("search 'webhook upload'", "", 0, 12),
+    ("inject 'webhook upload'", "", 0, 12),
+    ("knowledge cite {learning}", "", 0, None),
+    ("knowledge feedback {learning} --helpful", "", 0, None),
+    ("knowledge pool list", "", 0, None),
+    ("knowledge retro", "", 0, None),
+    ("knowledge health", "", 0, None),
+    ("item new 'Task {n}'", "", 0, None),
+    ("item list", "", 0, None),
+    ("handoff new 'Step {n} is done'", "", 0, None),
+    ("handoff list", "", 0, None),
+    ("template list", "", 0, None),
+    (
+        "import {folder}/note{n}.md",
+        "echo 'Reset the lease cursor before batch {n} of sync.py' > ../note{n}.md",
+        0,
+        None,
+    ),
+    ("goals measure", "git reset -q --hard", 1, None),
+    ("rpi start {printed} --worker quick", "ao intent new Fix --scope src --check 'grep fixed src/*' --json", 0, None),
+    ("rpi status", "", 0, None),
+    ("crank --dry-run {printed}", "ao intent new Plan --scope src --check false --json", 0, None),
+    ("setup claude", "", 0, None),
+)
+
+
+def run(bench):
+    repos = [prepared(bench, events) for events in bench.sizes]
+    for command, before, code, most in COMMANDS:
+        timed = tuple(repeatable(bench, repo, command, before, code) for repo in repos)
+        label = " ".join(itertools.takewhile(lambda word: word[0] not in "'{", command.split()))
+        bench.compare(f"`ao {label}`", timed, "Python's start", PYTHON_START, most, runs=21 if most else 4)
+
+    log = Timed(["git", "log", "--format=%B", LEDGER_REF], repos[-1])
+    for command, most in (("verify", 5), ("rebuild", 10)):
+        timed = tuple(Timed([*AO, command], repo) for repo in repos)
+        bench.compare(f"`ao {command}`", timed, "`git log` of the largest ledger", log, most, runs=3)
+        bench.memory(f"`ao {command}`", timed[-1], 300)
+
+
+def prepared(bench, events):
+    repo = bench.repo(events)
+    with (repo / ".agentops.toml").open("a") as policy:
+        policy.write(POLICY)
+    (repo / "GOALS.yaml").write_text(GOALS)
+    bench.sh(repo, PREPARE)
+    return repo
+
+
+def repeatable(bench, repo, command, before, code):
+    """`{printed}` is the id that the shell text printed."""
+    learning = json.loads(bench.sh(repo, "ao log -n 1 --type learning --json"))["id"]
+    timed, numbers = Timed([], repo, code=code), itertools.count()
+
+    def next_run():
+        values = {"n": f"{repo.name}-{next(numbers)}", "learning": learning, "folder": bench.folder}
+        said = bench.sh(repo, before.format(**values))
+        values["printed"] = json.loads(said)["id"] if "{printed}" in command else ""
+        timed.argv = [*AO, *shlex.split(command.format(**values))]
+
+    timed.before = next_run
+    return timed
