@@ -10,6 +10,7 @@ import msgspec
 from agentops.errors import AgentOpsError
 
 MAX_BYTES = 1 << 20
+_MARKUP = r"(?s)<!--.*?(?:-->|\Z)|</?[A-Za-z][^<>]*>"
 
 
 class Block(msgspec.Struct, frozen=True):
@@ -60,7 +61,7 @@ def split_front_matter(text: str, name: str, *, as_typed: bool = False) -> tuple
 
 
 def blocks(markdown: str) -> list[Block]:
-    """The document as a flat list. Inline markup stays as it was written."""
+    """The document as a flat list. Inline markup stays as it was written, and of an HTML block its text."""
     from markdown_it import MarkdownIt
 
     found: list[Block] = []
@@ -70,6 +71,8 @@ def blocks(markdown: str) -> list[Block]:
         nesting += {"list_item_open": 1, "list_item_close": -1}.get(token.type, 0)
         if token.type in ("fence", "code_block"):
             found.append(Block("code", token.content.strip("\n"), nesting, token.info.strip().lower()))
+        elif token.type == "html_block" and (text := re.sub(_MARKUP, "", token.content).strip()):
+            found.append(Block("paragraph", text, nesting))
         elif token.type == "inline" and tokens[index - 1].type == "heading_open":
             found.append(Block("heading", token.content, int(tokens[index - 1].tag[1])))
         elif token.type == "inline":

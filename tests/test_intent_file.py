@@ -122,3 +122,8 @@ def test_front_matter_that_a_fuzzer_broke_the_reader_with():
     for value in ("!!bool maybe", "!!timestamp soon", "!!omap [a: 1, a: 2]", "!!int x"):
         with pytest.raises(AgentOpsError, match="invalid YAML"):
             documents.split_front_matter(f"---\nkey: {value}\n---\n", "-")
+
+
+def test_text_in_an_html_block_is_kept_and_a_comment_is_not():
+    draft = parse("# T\n\n<!-- Fill this in -->\n\n<details>\nIt fails on Mondays\n</details>\n", "-")
+    assert draft.notes == "It fails on Mondays"

@@ -20,6 +20,9 @@ SECRETS = [
     ("SECRET_KEY_BASE={}", "9f8a7b6c5d4e3f2a1b0c"),
     ("curl -u deploy:{} host", "Hunter2Hunter2"),
     ("cache_{}", TOKEN),
+    ("\x1b[1m{}\x1b[0m", TOKEN),
+    ("mysql -uroot -p{} shop", "hunter2"),
+    ("**Password**: {}", "Hunter2Hunter2"),
     ("login --token {}", "abc123def456"),
     ("{}", "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxMjM0In0.c2lnbmF0dXJlMTIz"),
     ("-----BEGIN OPENSSH PRIVATE " + "KEY-----\n{}\n", "b3BlbnNzaC1rZXktdjEAAAAA"),
@@ -34,6 +37,8 @@ INNOCENT = [
     "max_tokens=100000",
     "docker run -u 100000:100000 image",
     "git push -u origin topic:release",
+    "pytest tests/mysql/test_login.py tests/test_mongo.py -p no:cacheprovider",
+    "**Token**: whatever the server sends",
     "OLDPWD=/home/someone",
     "the task-runner-configuration-reference page",
 ]
@@ -51,11 +56,12 @@ def test_ordinary_text_stays():
 
 def test_no_secret_reaches_the_git_directory(repo):
     repo.ao("learn", f"Deploys to staging need {TOKEN} in the header of deploy.sh")
-    repo.write("src/leak.sh", f"echo {TOKEN}; echo using $DEPLOY_TOKEN; exit 1")
+    repo.write("src/leak.sh", f"echo {TOKEN}; echo using $DEPLOY_TOKEN $DB_PASS; exit 1")
+    repo.env["DB_PASS"] = "other-looking-words"
     repo.ao(
         "validate", "-m", f"Rotate {TOKEN}", "--check", "sh src/leak.sh", code=1, DEPLOY_TOKEN="plain-looking-words"
     )
     assert "seems to hold a secret" in repo.refused("intent", "new", "T", "--scope", "src", "--check", f"login {TOKEN}")
 
     stored = repo.git("log", LEDGER).encode() + b"".join(f.read_bytes() for f in repo.path.glob(".git/agentops/*/*"))
-    assert b"[redacted]" in stored and b"a1B2c3" not in stored and b"plain-looking-words" not in stored
+    assert b"[redacted]" in stored and b"a1B2c3" not in stored and b"looking-words" not in stored

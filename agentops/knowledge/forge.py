@@ -44,10 +44,6 @@ _CREDENTIALS = [
     for lead in (
         r"\b(?:[A-Z0-9_]{0,40}(?:PASS(?:WORD|WD|PHRASE)?|_PWD|SECRET|TOKEN|_KEY|_AUTH))=",
         r"(?<!\S)--(?!no-)[a-z-]{0,20}(?:pass(?:word|wd|phrase)?|secret|token|api-?key)(?:=| (?!-))",
-        r"\b(?:mysql\w*|mariadb)\b[^|;&\n]{0,300}? -p",
-        r"\b(?:sshpass|login|mongo\w*)\b[^|;&\n]{0,300}? -p ?",
-        r"\bredis-cli\b[^|;&\n]{0,300}? -a ",
-        r"\bcurl\b[^|;&\n]{0,300}? (?:-[a-zA-Z]*u ?|--user[ =])['\"]?[^\s:]{0,100}:",
         r"(?i:\b(?:password|passphrase|secret|token|key) is `?)(?=[^\s`]{6})(?=\S{0,80}\d)",
     )
 ]

@@ -13,7 +13,7 @@ from collections.abc import Callable, Mapping, Sequence
 import msgspec
 from blake3 import blake3
 
-from agentops.scrub import REDACTED, scrub
+from agentops.scrub import REDACTED, scrub, uncoloured
 
 # What git exports to a hook to pin it to one repository. A command that inherited these would work on the wrong one.
 _REPOSITORY_VARIABLES = frozenset(
@@ -30,7 +30,6 @@ _REPOSITORY_VARIABLES = frozenset(
         "GIT_WORK_TREE",
     }
 )
-_COLOUR_CODES = r"\x1b\[[0-9;?]*[A-Za-z]"
 _KEY_BODY = r"(?m)^[A-Za-z0-9+/]{60,}={0,2}\r?$"
 _SECRET_VARIABLE = r"TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL|APIKEY|(^|_)(KEY|PASS|PAT|AUTH|DSN)$|_PWD$"
 _POLL_SECONDS = 0.05
@@ -56,7 +55,7 @@ def clean_environment(**extra: str) -> dict[str, str]:
 
 def redacted(output: str, folder: str) -> str:
     """A command's output, fit to be stored: no colours, no path of its folder, no secret from its environment."""
-    text = re.sub(_COLOUR_CODES, "", output).replace(folder + "/", "")
+    text = uncoloured(output).replace(folder + "/", "")
     for name, value in clean_environment().items():
         if len(value) >= 8 and re.search(_SECRET_VARIABLE, name.upper()):
             text = text.replace(value, f"${name}")

@@ -9,12 +9,12 @@ from typing import BinaryIO, Literal
 import msgspec
 
 from agentops.errors import AgentOpsError
+from agentops.scrub import uncoloured
 
 MAX_LINE_BYTES = 8 << 20
 _OUTPUT_CHARACTERS = 4000
 _OPEN_CALLS = 200
 _MACHINE_MADE = ("<", "Stop hook feedback:")
-_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 
 
@@ -157,7 +157,7 @@ def _texts(content: str | list[_Block] | None) -> list[str]:
 
 def _ends(output: str) -> str:
     """Whole lines without colours: half of a secret, or one behind an escape code, would get past the scrubber."""
-    output = _COLOUR.sub("", output)
+    output = uncoloured(output)
     if len(output) <= 2 * _OUTPUT_CHARACTERS:
         return output
     return output[:_OUTPUT_CHARACTERS].rpartition("\n")[0] + "\n" + output[-_OUTPUT_CHARACTERS:].partition("\n")[2]

@@ -21,8 +21,6 @@ _LEFTOVERS = (
     r"(?i)cache|coverage|\.(py[cod]|log|sw[a-p]|tsbuildinfo|o|class|orig|tmp)$|~$"
     r"|(^|/)(\.DS_Store|\.hypothesis|\.idea|\.vscode|\.claude|\.codex|\.cursor|build|dist|target|out|htmlcov)(/|$)"
 )
-_COLOUR_CODES = r"\x1b\[[0-9;?]*[A-Za-z]"
-_KEY_BODY = r"(?m)^[A-Za-z0-9+/]{60,}={0,2}\r?$"
 
 
 class Check(msgspec.Struct, frozen=True):
@@ -66,11 +64,7 @@ def run(check: Check, folder: str, progress: Progress, *arguments: str, role: st
 
 def tail(output: bytes, folder: str) -> str:
     """The end of a command's output. It is scrubbed before it is cut, so that no secret survives as a fragment."""
-    text = re.sub(_COLOUR_CODES, "", output.decode(errors="replace")).replace(folder + "/", "")
-    for name, value in bounded.clean_environment().items():
-        if len(value) >= 8 and re.search(r"TOKEN|SECRET|PASSW|CREDENTIAL|(^|_)KEY$|_PAT$", name.upper()):
-            text = text.replace(value, f"${name}")
-    return re.sub(_KEY_BODY, "[redacted]", scrub(text)).strip()[-TAIL_CHARACTERS:]
+    return bounded.redacted(output.decode(errors="replace"), folder)[-TAIL_CHARACTERS:]
 
 
 class Results:

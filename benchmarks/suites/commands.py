@@ -62,12 +62,7 @@ COMMANDS = (
     ("handoff new 'Step {n} is done'", "", 0, None),
     ("handoff list", "", 0, None),
     ("template list", "", 0, None),
-    (
-        "import {folder}/note{n}.md",
-        "echo 'Reset the lease cursor before batch {n} of sync.py' > ../note{n}.md",
-        0,
-        None,
-    ),
+    ("import {notes}/{n}.md", "echo 'Reset the lease cursor before batch {n} of sync.py' > {notes}/{n}.md", 0, None),
     ("goals measure", "git reset -q --hard", 1, None),
     ("rpi start {printed} --worker quick", "ao intent new Fix --scope src --check 'grep fixed src/*' --json", 0, None),
     ("rpi status", "", 0, None),
@@ -77,6 +72,7 @@ COMMANDS = (
 
 
 def run(bench):
+    (bench.folder / "learnings").mkdir()
     repos = [prepared(bench, events) for events in bench.sizes]
     for command, before, code, most in COMMANDS:
         timed = tuple(repeatable(bench, repo, command, before, code) for repo in repos)
@@ -105,7 +101,7 @@ def repeatable(bench, repo, command, before, code):
     timed, numbers = Timed([], repo, code=code), itertools.count()
 
     def next_run():
-        values = {"n": f"{repo.name}-{next(numbers)}", "learning": learning, "folder": bench.folder}
+        values = {"n": f"{repo.name}-{next(numbers)}", "learning": learning, "notes": bench.folder / "learnings"}
         said = bench.sh(repo, before.format(**values))
         values["printed"] = json.loads(said)["id"] if "{printed}" in command else ""
         timed.argv = [*AO, *shlex.split(command.format(**values))]
