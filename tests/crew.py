@@ -76,9 +76,10 @@ class Crew:
         self.assert_tidy()
         return report
 
-    def spawn(self, *arguments):
+    def spawn(self, *arguments, stdin=subprocess.DEVNULL):
         argv = [sys.executable, "-I", "-m", "agentops", *arguments]
-        return subprocess.Popen(argv, cwd=self.repo.path, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        quiet = subprocess.DEVNULL
+        return subprocess.Popen(argv, cwd=self.repo.path, stdin=stdin, stdout=quiet, stderr=quiet)
 
     def hang(self, name):
         """Shell text that, the first time only, starts a detached child and waits for ever."""
@@ -88,8 +89,8 @@ class Crew:
     def wait_until_hung(self, name):
         wait_for((self.folder / f"hung-{name}").exists)
 
-    def kill_in(self, name, *arguments, how=signal.SIGKILL):
-        lead = self.spawn(*arguments)
+    def kill_in(self, name, *arguments, how=signal.SIGKILL, **options):
+        lead = self.spawn(*arguments, **options)
         try:
             self.wait_until_hung(name)
         finally:

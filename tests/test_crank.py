@@ -120,3 +120,51 @@ def test_workers_side_by_side_are_never_promised_more_than_the_cost_limit(repo, 
     assert [lead.allowance("first"), lead.allowance("second")] == [5, 5]
     lead.step("first", "implement", lambda: Did(cost_usd=4))
     assert lead.allowance("third") == 1
+
+
+def test_work_that_breaks_the_setup_only_together_leaves_out_the_later_one(world):
+    crew = Crew(world, "[validate]\nsetup = ['! ls src/one src/two']")
+    adds(crew, "one"), adds(crew, "two")
+    report = crew.run("crank", code=1)
+    assert crew.subjects(report) == ["Add one"] and "setup" in report["tasks"][1]["reason"]
+
+
+def late(crew, check):
+    """Two intents on one file. The first one's worker crashes, so a resume brings it in after the second."""
+    first = crew.intent("Top", "src", "grep -q top src/a.txt", work="exit 1")
+    crew.intent("End", "src", check, work="echo end >> src/a.txt")
+    crew.run("crank", code=3)
+    crew.on(first[:8], "(echo top; cat src/a.txt) > new; mv new src/a.txt")
+
+
+def test_a_clean_merge_of_two_passes_on_one_file_can_be_pushed(world):
+    crew = Crew(world)
+    crew.repo.sh("git init -q --bare ../origin.git; git remote add origin ../origin.git; git push -qu origin main")
+    late(crew, "grep -q end src/a.txt")
+    report = crew.run("rpi", "resume")
+    assert crew.subjects(report) == ["End", "Top"]
+    crew.repo.git("push", "origin", report["branch"], f"{report['branch']}:main")
+
+
+def test_late_work_is_left_out_if_it_breaks_what_a_later_wave_committed(world):
+    late(crew := Crew(world), "grep -q end src/a.txt && ! grep -q top src/a.txt")
+    assert crew.subjects(crew.run("rpi", "resume", code=1)) == ["End"]
+
+
+def test_what_a_merge_driver_makes_of_two_passes_is_not_committed(world):
+    crew = Crew(world, "[gate]\ncommit = 'warn'", {".gitattributes": "*.txt merge=own\n"})
+    crew.repo.git("config", "merge.own.driver", "cat %B >> %A")
+    late(crew, "grep -q end src/a.txt")
+    report = crew.run("rpi", "resume", code=1)
+    assert crew.subjects(report) == ["End"] and "src/a.txt" in report["tasks"][0]["reason"]
+
+
+def test_the_checks_of_a_teammate_run_only_if_their_intent_is_named(world):
+    crew = Crew(world)
+    first = adds(crew, "one")
+    second = adds(crew, "two", "--depends-on", first)
+    revised = Intent("Add one", ["src/one"], [Criterion("c1", check="test -e src/one")], revises=first)
+    bobs = append(crew.repo.open(), Actor("Bob", "bob@example.com", "bob@example.com"), "Add one", revised).id
+
+    assert f"{bobs[:8]} (Add one), which bob@example.com wrote" in crew.repo.refused("crank")
+    assert crew.run("crank", bobs, second, "--dry-run")["waves"] == [[bobs], [second]]

@@ -98,6 +98,9 @@ def test_the_goals_of_a_real_project_are_read():
         ("X=1 timeout 60 ./ci/run.sh src/a.py >out/log 2>&1", ["ci/run.sh"]),
         ("cd web && bash -eu check.sh | python3 ../tools/sum.py", ["web/check.sh", "tools/sum.py"]),
         ("grep -q x src/a.py && python -m pytest tests/a.py; /bin/true", []),
+        ("sh -e a.sh; bash -euo pipefail b.sh; python -W error c.py; sh ci", ["a.sh", "b.sh", "c.py", "ci"]),
+        ("bash -ec 'cd web && ./a.sh' && poetry run python b.py", ["web/a.sh", "b.py"]),
+        ("node -e 'require(a.b)'; python -c 'import a.b'; sh -n src/a.sh", []),
     ],
 )
 def test_the_scripts_of_a_check_are_told_from_the_files_it_looks_at(command, scripts):
@@ -154,3 +157,24 @@ def test_a_regression_by_the_real_program_is_dropped(world, model, runtime):
     model.script(Text("Look in src"), Structured(OPEN_PLAN), Write("src/new", "bloat\n"))
     report = crew.run("evolve", "--worker", runtime, "--judge", "none", code=1)
     assert (report["tasks"][0]["reason"], report["branch"]) == ("dropped, since small regressed", None)
+
+
+def test_more_repairs_do_not_reopen_a_cycle_that_a_later_one_was_built_without(world):
+    crew = Crew(world, files=FILES)
+    crew.plans(OPEN_PLAN)
+    crew.on("implement-1", 'if grep -q src/light "$HOME/crew/prompt-implement-1"; then touch src/light; fi')
+    crew.on("implement-2", "touch src/heavy")
+    first = crew.run("evolve", "--max-cycles", "2", code=1)
+
+    report = crew.run("rpi", "resume", "--repairs", "1", code=1)
+
+    assert crew.repo.git("diff", "--name-only", "main", report["branch"]) == "src/light"
+    assert (report["commit"], report["reason"]) == (first["commit"], first["reason"])
+
+
+def test_a_goal_that_asks_git_sees_the_files_that_a_cycle_adds(world):
+    goals = goals_yaml(new=(5, "test -e src/new"), tidy=(1, "! git grep -q TODO src"))
+    crew = Crew(world, files={"GOALS.yaml": goals})
+    crew.plans(OPEN_PLAN)
+    crew.on("implement", "echo TODO > src/new")
+    assert crew.run("evolve", code=1)["tasks"][0]["reason"] == "dropped, since tidy regressed"

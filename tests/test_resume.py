@@ -127,3 +127,45 @@ def test_cancel_ends_the_workers_in_tmux(world, own_tmux):
     crew.kill_in("work", "crank", "--tmux")
     (ref,) = crew.run("rpi", "cancel")["work"].values()
     assert crew.show(ref, "src/a.txt").endswith("fixed")
+
+
+def waiting_for_approval(crew, *options):
+    lead = crew.spawn("rpi", "start", "Fix", "--from", "plan", "--interactive", *options, stdin=subprocess.PIPE)
+    wait_for(lambda: list(crew.repo.path.glob(".git/agentops/local/runs/*/now/work.approve")))
+    return lead
+
+
+def test_a_run_that_is_killed_in_approve_tests_and_red_repeats_none_and_loses_nothing(world):
+    crew = Crew(world)
+    crew.plans(PLAN | {"scope": ["src", "tests"], "criteria": [{"text": "a is fixed", "check": "sh tests/a.sh"}]})
+    crew.on("check", crew.hang("red"))
+    test = "printf 'sh $HOME/crew/check\\ngrep -q fixed src/a.txt\\n' > tests/a.sh"
+    crew.on("tests", f"mkdir -p tests; echo half >> tests/half; {crew.hang('tests')}; {test}")
+    (yes := world.home / "yes").write_text("y\n")
+
+    with waiting_for_approval(crew, "--test-first") as lead:
+        lead.kill()
+    assert crew.repo.ao("rpi", "status", "--json").json["now"] == {"work": "approve"}
+    with yes.open() as answer:
+        crew.kill_in("tests", "rpi", "resume", stdin=answer)
+    crew.kill_in("red", "rpi", "resume")
+    assert crew.repo.ao("rpi", "status", "--json").json["now"] == {"work": "red"}
+    report = crew.run("rpi", "resume")
+
+    assert phases(report) == ["plan", "approve", "tests", "red", "implement", "validate", "commit"]
+    assert crew.calls == ["plan", "tests", "tests", "implement"]
+    assert crew.show(report["branch"], "tests/half") == "half\nhalf"
+
+
+def test_cancel_reaches_a_run_that_waits_for_approval(world):
+    crew = Crew(world)
+    with waiting_for_approval(crew) as lead:
+        assert crew.run("rpi", "cancel")["state"] == "cancelled" and lead.wait() == 3
+
+
+def test_cancel_leaves_no_worktree_or_branch_after_the_state_folder_was_wiped(world):
+    crew = Crew(world)
+    crew.on("implement", crew.hang("work"))
+    crew.kill_in("work", "rpi", "start", crew.intent())
+    shutil.rmtree(world.home / ".local/state")
+    assert crew.run("rpi", "cancel")["state"] == "cancelled"

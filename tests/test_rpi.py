@@ -253,3 +253,48 @@ def test_a_teammate_sees_a_run_but_cannot_resume_it_and_no_branch_is_pushed(crew
     assert bob.ao("rpi", "status", run, "--json").json["result"] == "PASS"
     assert "another clone" in bob.refused("rpi", "resume", run)
     assert crew.world.origin.git("branch", "--format=%(refname:short)") == "main"
+
+
+def test_an_ignored_file_that_a_worker_adds_by_force_is_judged_and_committed_with_the_rest(world):
+    crew = Crew(world, files={".gitignore": "*.gen\n"})
+    crew.on("implement", f"{FIX}; touch src/a.gen; git add -f src/a.gen")
+    report = crew.run("rpi", "start", crew.intent(check="test -e src/a.gen"), "--judge", "yes")
+    assert crew.repo.git("diff", "--name-only", "main", report["branch"]) == "src/a.gen\nsrc/a.txt"
+
+
+def test_what_setup_rewrites_is_not_held_against_the_worker_and_is_kept_only_within_the_scope(world):
+    crew = Crew(world, "[validate]\nsetup = ['echo synced | tee -a docs/guide.md src/b.txt']")
+    report = crew.run("rpi", "start", crew.intent())
+    assert crew.repo.git("diff", "--numstat", "main", report["branch"]) == "1\t0\tsrc/a.txt\n1\t0\tsrc/b.txt"
+
+
+def test_a_worker_cannot_loosen_a_check_by_way_of_setup_or_prepare_nor_rewrite_a_judge(world):
+    files = {"ci.sh": "! grep -q fixed src/a.txt\n", "setup.sh": ". src/build\n", "src/build": "", "format.sh": ""}
+    policy = "[validate]\nsetup = ['sh setup.sh']\nprepare = ['sh format.sh']\n[[validate.required]]\nrun = 'sh ci.sh'"
+    crew = Crew(world, f"{policy}\n[judges.own]\ncommand = ['sh', 'judge.sh']", files | {"judge.sh": ""})
+    crew.on("implement", f"{FIX}; echo 'echo true > ci.sh' | tee src/build setup.sh format.sh judge.sh")
+
+    report = crew.run("rpi", "start", crew.intent(scope="**"), code=1)
+
+    assert report["steps"][-1]["set_aside"] == ["format.sh", "judge.sh", "setup.sh"]
+    assert "required check failed" in report["reason"]
+
+
+def test_a_pass_that_was_revoked_before_the_commit_is_not_committed_even_without_the_hooks(crew):
+    crew.repo.write(".git/hooks/pre-commit", "#!/bin/sh\nexit 1\n", executable=True)
+    verdict = crew.run("rpi", "start", crew.intent(), code=3)["verdict"]
+    crew.repo.ao("revoke", verdict, "-m", "It is wrong")
+    crew.repo.sh("rm -r .git/hooks")
+    report = crew.run("rpi", "resume", code=1)
+    assert "was revoked" in report["reason"] and report["branch"] is None and report["work"]
+
+
+def test_a_branch_named_agentops_is_named_as_the_obstacle(crew):
+    crew.repo.git("branch", "agentops")
+    assert "git branch -m agentops" in crew.repo.refused("rpi", "start", "Fix")
+
+
+def test_cancelling_a_finished_run_does_not_bring_back_its_deleted_branch(crew):
+    crew.repo.git("branch", "-D", crew.run("rpi", "start", crew.intent())["branch"])
+    crew.run("rpi", "cancel")
+    assert crew.repo.git("branch", "--list", "agentops/*") == ""

@@ -2,7 +2,9 @@
 
 import math
 import re
+import select
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import click
@@ -19,6 +21,7 @@ from agentops.render import runs as words
 from agentops.render.progress import Reporter
 
 _SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600}
+_POLL_SECONDS = 0.1
 
 
 def duration(ctx: click.Context, param: click.Parameter, text: str | None) -> float | None:
@@ -71,7 +74,9 @@ def start(repo: Repo, actor: Actor, run: Run, *, as_json: bool) -> int:
     return words.report(status.of(repo, runs.start(repo, actor, run, Reporter(), approve)), as_json=as_json)
 
 
-def approve(intent: Event[Intent]) -> bool:
+def approve(intent: Event[Intent], tick: Callable[[], None]) -> bool:
     output.say(events.details(intent.body), sys.stderr)
     output.say(["Run these checks and implement this plan? [y/N]"], sys.stderr)
+    while not select.select([sys.stdin], [], [], _POLL_SECONDS)[0]:
+        tick()
     return sys.stdin.readline().strip().lower() in ("y", "yes")

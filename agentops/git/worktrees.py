@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 
 from agentops import paths
 from agentops.errors import GitError
-from agentops.git import history, trees
+from agentops.git import changes, history, trees
 from agentops.git.commits import DURABLE
 from agentops.git.repo import Repo
 from agentops.process import bounded
@@ -19,7 +19,10 @@ _PATIENT = ("-c", "core.packedRefsTimeout=10000", "-c", "reftable.lockTimeout=10
 
 
 def add(repo: Repo, folder: str, branch: str, base: str, tree: str) -> Repo:
-    """A worktree on `branch` at `base`, whose files are `tree` as uncommitted changes."""
+    """A worktree on `branch` at `base`, whose files are `tree` as staged changes.
+
+    Unstaged, a new file would escape a check such as `git grep`, and an ignored one would be checked but not committed.
+    """
     outer = _without_location(repo)
     with _one_at_a_time(repo):
         outer.run(*_NO_HOOKS, *_PATIENT, "worktree", "add", "--quiet", "--no-checkout", "-B", branch, folder, base)
@@ -27,7 +30,6 @@ def add(repo: Repo, folder: str, branch: str, base: str, tree: str) -> Repo:
     if repo.enabled("core.sparsecheckout"):
         made.run(*_NO_HOOKS, "sparse-checkout", "disable")
     stage(made, tree)
-    made.run(*_NO_HOOKS, "reset", "--quiet", "--no-refresh")
     return made
 
 
@@ -51,6 +53,14 @@ def remove(repo: Repo, folder: str, branch: str) -> None:
 
 def stage(worktree: Repo, tree: str) -> None:
     worktree.run(*_NO_HOOKS, "read-tree", "-u", "--reset", "--no-recurse-submodules", tree)
+
+
+def restore(worktree: Repo, tree: str, except_for: Callable[[str], bool]) -> None:
+    """Take back what was done to the files of `tree`."""
+    made = changes.between(worktree, tree, trees.snapshot(worktree, ()).tree).values()
+    if names := b"".join(paths.raw(each.path) + b"\0" for each in made if each.before and not except_for(each.path)):
+        options = (f"--source={tree}", "--no-recurse-submodules", "--pathspec-from-file=-", "--pathspec-file-nul")
+        worktree.run(*_NO_HOOKS, "restore", *options, stdin=names)
 
 
 def commit(

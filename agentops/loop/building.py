@@ -47,20 +47,20 @@ class Building:
         steps = (s for s in self._lead.steps if (s.task, s.phase, s.outcome) == (self._task, "red", "done"))
         return changes.between(self._lead.repo, self._base, red.commit) if (red := next(steps, None)) else {}
 
-    def build(self) -> Built:
+    def build(self, repairs: int) -> Built:
         if self._lead.options.test_first:
-            step, stop = self._until_done("tests", "red", self._see_red)
+            step, stop = self._until_done("tests", "red", self._see_red, repairs)
             if step.outcome != "done":
                 return Built(Result.NOT_PROVEN, f"{step.detail}{stop}")
-        step, stop = self._until_done("implement", "validate", self._validate)
+        step, stop = self._until_done("implement", "validate", self._validate, repairs)
         if step.event is None:
             return Built(Result.NOT_PROVEN, f"{step.detail}{stop}")
         verdict = self._lead.load(step.event, Verdict)
         return Built(verdict.body.result, "; ".join(verdict.body.reasons[:3]) + stop, verdict)
 
-    def _until_done(self, writing: Phase, judging: Phase, judge: Callable[[], Did]) -> tuple[Step, str]:
+    def _until_done(self, writing: Phase, judging: Phase, judge: Callable[[], Did], repairs: int) -> tuple[Step, str]:
         """The last judging step, and why there was no further repair."""
-        lead, repairs = self._lead, self._lead.options.repairs
+        lead = self._lead
         earlier: list[Complaint] = []
         complaints: list[Complaint] = []
         for attempt in range(repairs + 1):
@@ -131,7 +131,9 @@ class Building:
             self._intent.id, source=Source(base=self._base), judge=self._lead.options.judge, fresh=True
         )
         try:
-            worktree = self._place.enter(self._base, tree)
+            # A lock file that `setup` brings up to date is judged with the rest, if the worker could have changed it.
+            locked = self._fixed.union(self._tests())
+            worktree = self._place.enter(self._base, tree, lambda path: path in self._scope and path not in locked)
         except SetupFailed as error:
             return Did(outcome="failed", detail=str(error), set_aside=set_aside)
         outcome = validate.validate(worktree, workers.author(self._place), request, self._place.watch)

@@ -8,10 +8,12 @@ from agentops.events.base import short
 from agentops.events.intent import Intent
 from agentops.events.verdict import Result
 from agentops.git import changes, trees, worktrees
+from agentops.loop import names
 from agentops.loop.lead import Did, Lead
 from agentops.loop.task import Task
 from agentops.loop.workplace import Workplace
 from agentops.validation import checks, in_place
+from agentops.validation.bench import SetupFailed
 
 
 def drive(lead: Lead) -> tuple[Result, str]:
@@ -25,7 +27,7 @@ def drive(lead: Lead) -> tuple[Result, str]:
                 task.end(Result.NOT_PROVEN, f"blocked by {unmet[0].name} ({unmet[0].title})")
             else:
                 ready.append(task)
-        _Integration(lead).integrate(_develop(lead, ready, f"wave {number}"))
+        _Integration(lead, list(tasks.values())).integrate(_develop(lead, ready, f"wave {number}"))
     results = [end.result for end in lead.ends.values()]
     result = next((each for each in (Result.FAIL, Result.NOT_PROVEN) if each in results), Result.PASS)
     return result, f"{results.count(Result.PASS)} of {len(results)} intents were committed"
@@ -55,20 +57,21 @@ def _develop(lead: Lead, tasks: list[Task], label: str) -> list[Task]:
 class _Integration:
     """Checks the whole wave at once. Only if that fails are its tasks added one by one, to find whom to leave out."""
 
-    def __init__(self, lead: Lead) -> None:
-        self._lead, self._place = lead, Workplace(lead, "lead")
+    def __init__(self, lead: Lead, tasks: list[Task]) -> None:
+        self._lead, self._place = lead, Workplace(lead, names.LEAD)
+        self._tasks = {task.name: task for task in tasks}
         self._together: bool | None = None
 
     def integrate(self, passed: list[Task]) -> None:
         for task in passed:
-            if task.deliver(partial(self._commit, task, passed)) is None and self._together:
+            step = task.deliver(partial(self._commit, task, passed))
+            if self._together and not (step and step.outcome == "done"):
                 self._together = None  # What is left was not checked without this one.
         self._place.leave()
 
     def _commit(self, task: Task, wave: list[Task]) -> Did:
-        settled = {each: step.outcome for each in wave if (step := self._lead.recorded(each.name, "commit"))}
-        committed = [each for each, outcome in settled.items() if outcome == "done"]
-        later = [each for each in wave[wave.index(task) + 1 :] if each not in settled]
+        committed = self._committed_since(task)
+        later = [each for each in wave[wave.index(task) + 1 :] if not self._lead.recorded(each.name, "commit")]
         merged = self._merged([task])
         if merged.conflicts:
             return Did(outcome="failed", detail=f"it conflicts with other work in {', '.join(merged.conflicts[:5])}")
@@ -78,6 +81,11 @@ class _Integration:
         if not self._together and (failure := self._failure(merged.tree, [*committed, task])):
             return Did(outcome="failed", detail=f"together with the work before it, {failure}")
         return task.commit_in(self._place, merged.tree)
+
+    def _committed_since(self, task: Task) -> list[Task]:
+        """The work that it was not validated with: of its own wave and, after a resume, of later ones."""
+        since = itertools.dropwhile(lambda step: step.task != task.name, self._lead.steps)
+        return [self._tasks[step.task] for step in since if (step.phase, step.outcome) == ("commit", "done")]
 
     def _merged(self, tasks: list[Task]) -> trees.Merged:
         repo, tip = self._lead.repo, self._lead.tip()
@@ -95,7 +103,12 @@ class _Integration:
         wanted = [
             check for task in wave if task.intent for check in in_place.checks_of(task.intent.body, required, rules)
         ]
-        folder = self._place.enter(lead.tip(), tree).root
+        try:
+            folder = self._place.enter(lead.tip(), tree).root
+        except SetupFailed as error:
+            # If it fails without these changes too, the fault is not theirs, and that is an error.
+            self._place.enter(lead.tip(), worktrees.tree_of(lead.repo, lead.tip()))
+            return str(error)
         for check in {each.command: each for each in wanted}.values():
             ran = checks.run(check, folder, self._place.watch)
             if ran.outcome != "passed":

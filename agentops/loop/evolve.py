@@ -38,6 +38,9 @@ def drive(lead: Lead) -> tuple[Result, str]:
         if must_stop(lead.repo) and not lead.recorded(f"cycle-{cycle}", "begin"):
             raise Halt("cancelled", f"{STOP_FILE} exists; {_progress(first, now)}")
         task = Task(lead, f"cycle-{cycle}", f"Meet the goal {goal.id}")
+        if lead.recorded(f"cycle-{cycle + 1}", "begin"):
+            # What came next was built and measured without it, so a resume with more repairs leaves it as it ended.
+            task.repairs = max(step.attempt for step in lead.steps if step.task == task.name)
         if after := _cycle(task, _aim(goal, lead.desk.read(_paper(measured_in, every, goal))), goal, every, now):
             now, measured_in = after, task.name
         task.place.leave()

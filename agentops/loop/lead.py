@@ -23,7 +23,8 @@ from agentops.state.runs import History
 from agentops.validation.progress import Progress
 
 B = TypeVar("B", bound=Body)
-Approver = Callable[[Event[Intent]], bool]
+# It calls the function while it waits, so that a cancel or a limit gets through.
+Approver = Callable[[Event[Intent], Callable[[], None]], bool]
 
 _PAID = ("research", "plan", "premortem", "tests", "implement", "validate")
 

@@ -3,6 +3,9 @@
 from agentops.events.base import Event, short
 from agentops.events.run import Run
 
+# The task under whose name a wave is integrated.
+LEAD = "lead"
+
 
 def branch(run: Event[Run]) -> str:
     """It only ever holds judged commits, and no worker has it checked out."""

@@ -92,7 +92,7 @@ class Planning:
     def approve(self, intent: Event[Intent]) -> None:
         def act() -> Did:
             current_person(self._lead.repo, "approve a plan")
-            if not self._lead.approve(intent):
+            if not self._lead.approve(intent, self._lead.check):
                 raise Halt("cancelled", "the plan was not approved")
             return Did(context=self._lead.actor.context)
 

@@ -67,11 +67,13 @@ def cancel(repo: Repo, actor: Actor, run_id: str) -> None:
     (own := _own_desk(repo, run_id)).cancel_request.touch()
     with own.held(_CANCEL_SECONDS):
         history = status.history(repo, run_id)
-        lead = Lead(repo, actor, history, Progress(), lambda _: False)
+        if history.end:
+            own.clear()
+            return
+        lead = Lead(repo, actor, history, Progress(), lambda *_: False)
         family.end(run_id)
         _clear_up(lead, spare_tmux=False)
-        if history.end is None:
-            _record_end(lead, "cancelled", Result.NOT_PROVEN, "it was cancelled")
+        _record_end(lead, "cancelled", Result.NOT_PROVEN, "it was cancelled")
 
 
 def _own_desk(repo: Repo, run_id: str) -> Desk:
@@ -121,6 +123,10 @@ def _own_temporary_folder(lead: Lead) -> Iterator[None]:
 def _clear_up(lead: Lead, *, spare_tmux: bool) -> None:
     """Save each task's work, and remove its worktree."""
     home, spared = lead.desk.home, False
+    if not home.exists() and (busy := lead.desk.activities()):
+        # The folders were deleted after a kill, and git still lists their worktrees and branches.
+        for task in (*busy, names.LEAD):
+            Workplace(lead, task).home.mkdir(parents=True)
     for place in [Workplace(lead, folder.name) for folder in (home / "tasks").glob("*")]:
         if spare_tmux and workers.left_in_tmux(place):
             spared = True

@@ -70,6 +70,7 @@ def arranged(repo: Repo, actor: Actor, prefixes: Sequence[str], *, swarm: bool =
         if not wanted:
             raise AgentOpsError("you have no open intent on this branch; name some, or run: ao intent new")
         assignments = waves.arrange(catalog, wanted, base)
+        _require_asked_for(catalog, actor, wanted, assignments)
     if swarm and (late := next((each for each in assignments if each.wave > 1), None)):
         why = f"depends on {short(late.needs[0])}" if late.needs else "may share paths with another"
         raise AgentOpsError(f"a swarm is one wave, but {short(late.intent)} ({late.title}) {why}; leave out --swarm")
@@ -89,6 +90,8 @@ def require_able(repo: Repo, rules: Policy, options: Options) -> None:
     workers.choose(repo, rules, options.worker)
     if options.max_cost_usd is not None and (options.worker != "claude" or options.worker in rules.workers):
         raise AgentOpsError(f"worker {options.worker} does not say what it spends; limit it with --max-time instead")
+    if repo.resolve("refs/heads/agentops"):
+        raise AgentOpsError("the branch agentops leaves no room for agentops/...; run: git branch -m agentops NAME")
     if options.tmux:
         tmux.require()
 
@@ -96,6 +99,20 @@ def require_able(repo: Repo, rules: Policy, options: Options) -> None:
 def require_no_worker() -> None:
     if os.environ.get(workers.MARK):
         raise AgentOpsError("a worker cannot start, resume or cancel a run; leave your work in the files")
+
+
+def _require_asked_for(
+    catalog: Catalog, actor: Actor, wanted: Sequence[Event[Intent]], assignments: Sequence[Assignment]
+) -> None:
+    """An intent's checks are commands, and anyone on the team can write or revise a dependency."""
+    named = {each.id for each in wanted}
+    along = (catalog.get(each.intent, Intent) for each in assignments if each.intent not in named)
+    if foreign := [each for each in along if each.actor.email != actor.email]:
+        first, every = foreign[0], " ".join(short(each.id) for each in (*wanted, *foreign))
+        raise AgentOpsError(
+            f"this needs {short(first.id)} ({first.subject}), which {first.actor.email} wrote; "
+            f"read its checks with `ao show`, then run: ao crank {every}"
+        )
 
 
 def _standing(catalog: Catalog, prefix: str) -> Event[Intent]:

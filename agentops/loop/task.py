@@ -1,18 +1,25 @@
 """One goal or intent on its way to a commit. rpi is one task, crank has many, and evolve one in each cycle."""
 
+import contextlib
 from collections.abc import Callable, Iterable
+
+from msgspec.structs import replace
 
 from agentops.events.base import Event
 from agentops.events.intent import Intent
 from agentops.events.run import Step, TaskEnd
 from agentops.events.verdict import Result, Verdict
+from agentops.gate import decide
+from agentops.gate.question import Question, Start
 from agentops.git import trees, worktrees
 from agentops.loop import names, prompts, protected
 from agentops.loop.building import Building, Built
 from agentops.loop.lead import Did, Lead, Stuck
 from agentops.loop.planning import Aim, Planning
 from agentops.loop.workplace import Workplace
+from agentops.policy import Policy
 from agentops.scrub import one_line
+from agentops.state.rulings import Rulings
 
 
 class Task:
@@ -20,6 +27,7 @@ class Task:
         self.lead, self.name, self.title, self.intent = lead, name, title, intent
         self.place = Workplace(lead, name)
         self.base = lead.run.body.base
+        self.repairs = lead.options.repairs
         self.verdict: Event[Verdict] | None = None
         self.end(Result.NOT_PROVEN, "it has not finished")
 
@@ -40,6 +48,8 @@ class Task:
 
     def commit_in(self, place: Workplace, tree: str) -> Did:
         assert self.intent and self.verdict
+        if objection := self._objection(tree):
+            return Did(outcome="failed", detail=f"its PASS does not cover the commit: {objection}")
         made = place.commit(self.lead.tip(), tree, self.intent, self.verdict.id)
         return Did(commit=made, event=self.verdict.id, detail=made[:8])
 
@@ -66,6 +76,13 @@ class Task:
             self.name, self.title, result, one_line(reason, 800), intent, verdict, commit
         )
 
+    def _objection(self, tree: str) -> str | None:
+        """The gate is asked here as well, since its hook may be absent or only warn. A signature can come later."""
+        tip, rules = self.lead.tip(), replace(self.lead.rules, trust=Policy().trust)
+        with contextlib.closing(Rulings(self.lead.repo)) as rulings:
+            answer = decide.answer(rulings, Question([Start(tip)], tree, [tip], rules), "commit")
+        return next((f"{each.path}: {each.reason}" for each in answer.uncovered), None)
+
     def _phases(self, aim: Aim | None, fixed: set[str]) -> Built:
         lead, options = self.lead, self.lead.options
         if lead.run.body.kind != "rpi":
@@ -82,4 +99,4 @@ class Task:
             planning.approve(self.intent)
         if options.premortem and (step := planning.premortem(self.intent)).outcome == "failed":
             return Built(Result.FAIL, f"the premortem says {step.detail}")
-        return Building(self.place, self.base, self.intent, fixed, planning.notes()).build()
+        return Building(self.place, self.base, self.intent, fixed, planning.notes()).build(self.repairs)

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 
 from agentops.errors import AgentOpsError
@@ -13,7 +14,7 @@ from agentops.git.repo import Repo
 from agentops.loop import names
 from agentops.loop.lead import Lead, Watch
 from agentops.validation import checks
-from agentops.validation.bench import SetupFailed
+from agentops.validation.bench import SetupFailed, set_up
 
 _SUBJECT_CHARACTERS = 200
 
@@ -34,12 +35,15 @@ class Workplace:
         """Build tools take the project's name from its folder."""
         return next((self.home / "tree").glob("*"), self.home / "tree" / os.path.basename(self.lead.repo.root))
 
-    def enter(self, base: str, tree: str) -> Repo:
-        """The worktree at `base` with the files of `tree`, made ready by the policy's `setup`."""
+    def enter(self, base: str, tree: str, may_change: Callable[[str], bool] = lambda _: False) -> Repo:
+        """The worktree at `base` with the files of `tree`, made ready by the policy's `setup`.
+
+        What `setup` does to those files is taken back, unless it `may_change` them.
+        """
         if self._ready and self._ready[:2] == (base, tree):
             return self._ready[2]
         worktree = self._anew(base, tree)
-        self._set_up(worktree)
+        self._set_up(worktree, tree, may_change)
         self._ready = (base, tree, worktree)
         return worktree
 
@@ -55,7 +59,7 @@ class Workplace:
             worktree = self._anew(base, tree)
             # Earlier work may have broken the set-up, and this worker is the one to mend it.
             with contextlib.suppress(SetupFailed):
-                self._set_up(worktree)
+                self._set_up(worktree, tree, lambda _: False)
         self.spoil()
         (draft := self.home / "draft").write_bytes(os.fsencode(f"{base} {worktree.git_dir}"))
         draft.replace(self._unsaved)
@@ -101,9 +105,9 @@ class Workplace:
         self.folder.parent.mkdir(parents=True)
         return worktrees.add(self.lead.repo, str(self.folder), self._branch, base, tree)
 
-    def _set_up(self, worktree: Repo) -> None:
-        rules = self.lead.rules.validate
-        for command in rules.setup:
-            ran = checks.run(checks.Check(command, rules.timeout), worktree.root, self.watch, role="setup")
-            if ran.outcome != "passed":
-                raise SetupFailed(f"setup `{ran.command}` {ran.outcome.replace('_', ' ')}: {ran.tail[-200:]}")
+    def _set_up(self, worktree: Repo, tree: str, may_change: Callable[[str], bool]) -> None:
+        try:
+            set_up(worktree.root, self.lead.rules, self.watch)
+        finally:
+            if self.lead.rules.validate.setup:
+                worktrees.restore(worktree, tree, may_change)

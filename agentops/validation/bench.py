@@ -5,6 +5,7 @@ import contextlib
 from agentops.errors import AgentOpsError
 from agentops.git import changes, trees
 from agentops.git.repo import Repo
+from agentops.policy import Policy
 from agentops.validation import checks
 from agentops.validation.candidates import Taken
 from agentops.validation.progress import Progress
@@ -12,6 +13,13 @@ from agentops.validation.progress import Progress
 
 class SetupFailed(AgentOpsError):
     """One of the policy's `setup` commands failed in a throw-away checkout."""
+
+
+def set_up(folder: str, rules: Policy, progress: Progress) -> None:
+    for command in rules.validate.setup:
+        ran = checks.run(checks.Check(command, rules.validate.timeout), folder, progress, role="setup")
+        if ran.outcome != "passed":
+            raise SetupFailed(f"setup `{ran.command}` {ran.outcome.replace('_', ' ')}: {ran.tail[-200:]}")
 
 
 class Bench(contextlib.ExitStack):
@@ -35,12 +43,9 @@ class Bench(contextlib.ExitStack):
             self._checkout.switch(tree)
         else:
             return self._checkout.folder
-        self._holds, rules = None, self.taken.terms.own.validate
-        for command in rules.setup:
-            ran = checks.run(checks.Check(command, rules.timeout), self._checkout.folder, self.progress, role="setup")
-            if ran.outcome != "passed":
-                raise SetupFailed(f"setup `{ran.command}` {ran.outcome.replace('_', ' ')}: {ran.tail[-200:]}")
-        self._holds, self._after_setup = tree, self._checkout.tree() if rules.setup else tree
+        self._holds, rules = None, self.taken.terms.own
+        set_up(self._checkout.folder, rules, self.progress)
+        self._holds, self._after_setup = tree, self._checkout.tree() if rules.validate.setup else tree
         return self._checkout.folder
 
     def moved(self) -> list[str]:
