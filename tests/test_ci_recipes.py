@@ -116,7 +116,12 @@ def check_job(world, base, head, **options):
 def sign_job(world, name, head, report, **options):
     job = Runner(world, name, "", head)
     world.here.write(f"{name}-temp/report/checks.json", report)
-    return job.step(script("github-sign.yml", "Judge and sign"), KEY=world.here.read("key"), TITLE="Fix", **options)
+    job.step(script("github-sign.yml", "Load the key"), KEY=world.here.read("key"), GITHUB_ENV=job.path / ".git/env")
+    job.env |= dict(line.split("=") for line in job.read(".git/env").split())
+    try:
+        return job.step(script("github-sign.yml", "Judge and sign"), TITLE="Fix", **options)
+    finally:
+        job.run("ssh-agent", "-s", "-k")
 
 
 def test_ci_signs_a_verdict_in_a_job_that_runs_none_of_the_changes_code(world, signing_team):

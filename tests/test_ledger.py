@@ -134,6 +134,15 @@ def test_a_verdict_that_does_not_follow_from_its_facts_is_invalid_and_opens_no_g
     repo.blocked("commit", "-am", "Bad")
 
 
+def test_a_verdict_that_lists_a_path_twice_is_invalid(repo):
+    repo.land("src/a.txt", 1, "one")
+    honest = message_of(repo, LEDGER)
+    body = json.loads(honest.split(b"\n\n")[1])["body"]
+    body["facts"]["candidate"]["changes"] *= 2
+    rechain(repo, [*(message_of(repo, commit) for commit in ledger_commits(repo)[:-1]), sealed(honest, body=body)])
+    assert "listed twice" in repo.ao("verify", code=1).out
+
+
 def test_the_ledger_grows_past_a_malformed_commit_which_fails_verify_until_revoked(repo):
     junk = put(repo, b"\xff not an event\n")
     repo.land("src/a.txt", 1, "still works")

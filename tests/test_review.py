@@ -103,12 +103,12 @@ def forged(repo, verdict, alter):
 
 
 def test_a_review_covers_nothing_that_it_did_not_show(repo):
-    def with_a_second_state(facts):
+    def with_a_file_under_a_file(facts):
         (change,) = facts.candidate.changes
-        unseen = replace(change, after="100644 " + repo.git("hash-object", "-w", "--stdin", stdin="unseen"))
+        unseen = Change(f"{change.path}/x", after="100644 " + repo.git("hash-object", "-w", "--stdin", stdin="unseen"))
         return replace(facts, candidate=replace(facts.candidate, changes=[unseen, change]))
 
-    verdict = forged(repo, unproven(repo), with_a_second_state)
+    verdict = forged(repo, unproven(repo), with_a_file_under_a_file)
     assert "malformed" in repo.refused("review", verdict, "--answer", "-", stdin=answer())
 
 

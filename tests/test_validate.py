@@ -7,6 +7,7 @@ import time
 import psutil
 import pytest
 
+from agentops.git import changes
 from tests.world import judge_table
 
 DONE = "grep -q done src/a.txt"
@@ -310,3 +311,10 @@ def test_installing_dependencies_after_the_red_run_earns_no_pass_but_a_new_cache
     repo.write(".tool_cache/entry", "")
     repo.edit("src/a.txt", 1, "real")
     repo.ao("validate")
+
+
+def test_a_nul_byte_hides_no_script_from_the_judge_and_an_image_stays_out(repo):
+    repo.write("src/run.sh", b"echo one\n# \0\nrm -rf data\n")
+    repo.write("src/logo.png", b"\x89PNG\r\n" + bytes(range(256)) * 4)
+    diff = changes.patch(repo.open(), repo.git("rev-parse", "HEAD"), repo.sneak())
+    assert "+rm -rf data" in diff and "b/src/logo.png differ" in diff and "PNG" not in diff and "\0" not in diff

@@ -42,6 +42,11 @@ class Candidate(Record, frozen=True):
     outside: list[str] = []
     links: list[Link] = []
 
+    def __post_init__(self) -> None:
+        # A reviewer would be shown one of the two, and the gate would accept the other.
+        if len({change.path for change in self.changes}) != len(self.changes):
+            raise ValueError("a path is listed twice")
+
     def digest(self) -> str:
         """Names the changes that are not exempt: what a judge's FAIL sticks to."""
         exempt = set(self.exempt)

@@ -11,6 +11,7 @@ from agentops.git.repo import EMPTY_TREE, Repo
 
 _RAW = ("-r", "-z", "--raw", "--no-abbrev", "--ignore-submodules=none")
 _MOST_PATHSPECS = 100
+_SNIFFED_BYTES = 8000
 
 Changes = dict[str, Change]
 
@@ -76,14 +77,24 @@ def unstaged(repo: Repo) -> set[str]:
 
 
 def patch(repo: Repo, start: str | None, end: str) -> str:
-    """The diff that a judge reads. The change under review cannot hide itself with a `-diff` attribute."""
+    """The diff that a judge reads. The change under review cannot hide itself with a `-diff` attribute or a NUL."""
     elsewhere = repo.with_env(GIT_WORK_TREE=repo.git_dir, GIT_DIR=repo.git_dir, GIT_INDEX_FILE=f"{repo.git_dir}/none")
     elsewhere.root = repo.git_dir
     settings = ("-c", "core.quotePath=false", "-c", "core.attributesFile=/dev/null")
-    output = elsewhere.run(
-        *settings, "diff-tree", "-r", "-p", "-M", "--ignore-submodules=none", start or EMPTY_TREE, end
-    )
-    return output.decode(errors="replace")
+    diff = (*settings, "diff-tree", "-r", "-p", "--ignore-submodules=none")
+    output = elsewhere.run(*diff, "-M", start or EMPTY_TREE, end)
+    for path, change in between(repo, start, end).items() if b"\nBinary files " in output else ():
+        if _is_text_with_nul(repo, change):
+            output += elsewhere.run(*diff, "--text", start or EMPTY_TREE, end, "--", paths.native(path))
+    return output.replace(b"\0", b"\\0").decode(errors="replace")
+
+
+def _is_text_with_nul(repo: Repo, change: Change) -> bool:
+    """Git calls a file binary for one NUL on either side, but a shell still runs it."""
+    before, after = (repo.read(blob_of(state)) or b"" if state else b"" for state in (change.before, change.after))
+    opening = after[:_SNIFFED_BYTES].decode(errors="replace")
+    reads = opening.startswith("#!") or sum(map(opening.count, "\0\ufffd")) <= max(len(opening) // 20, 2)
+    return bool(after) and reads and b"\0" in before[:_SNIFFED_BYTES] + after[:_SNIFFED_BYTES]
 
 
 def blob_of(state: str) -> str:

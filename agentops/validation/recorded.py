@@ -20,7 +20,7 @@ def tree_and_diff(repo: Repo, candidate: Candidate) -> tuple[str, str]:
     base = candidate.base and repo.resolve(f"{candidate.base}^{{tree}}")
     after = trees.apply(repo, base, candidate.changes)
     before = trees.apply(repo, after, (Change(change.path, after=change.before) for change in candidate.changes))
-    # A path that is listed twice would be covered in both states, and shown in one.
+    # Changes that cannot all be in one tree would all be covered, and only some shown.
     shown = changes.between(repo, before, after)
     if hidden := [change.path for change in candidate.changes if shown.get(change.path) != change]:
         raise AgentOpsError(f"the verdict is malformed: no diff can show all that it records for {hidden[0]}")

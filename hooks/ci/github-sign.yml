@@ -28,13 +28,17 @@ jobs:
           path: ${{ runner.temp }}/report
           run-id: ${{ github.event.workflow_run.id }}
           github-token: ${{ github.token }}
-      # Install the policy's judge here, and give the next step its login.
-      - name: Judge and sign
+      - name: Load the key
         env:
           KEY: ${{ secrets.AGENTOPS_SIGNING_KEY }}
+        # A judge reads files, so the key goes into an agent and never onto the disk.
         run: |
-          (umask 077 && printf '%s\n' "$KEY" > "$RUNNER_TEMP/key") && unset KEY
-          git config gpg.format ssh && git config user.signingKey "$RUNNER_TEMP/key" && git config agentops.sign true
+          eval "$(ssh-agent -s)" && ssh-add -q - <<< "$KEY"
+          printf 'SSH_AUTH_SOCK=%s\nSSH_AGENT_PID=%s\n' "$SSH_AUTH_SOCK" "$SSH_AGENT_PID" >> "$GITHUB_ENV"
+          git config gpg.format ssh && git config user.signingKey "key::$(ssh-add -L)" && git config agentops.sign true
+      # Install the policy's judge here, and give the next step its login.
+      - name: Judge and sign
+        run: |
           ao validate -m "$TITLE" --range "$(git merge-base origin/HEAD "$HEAD")..$HEAD" \
             --checks-from "$RUNNER_TEMP/report/checks.json" || status=$?
           # A FAIL is published too, so that it sticks.
