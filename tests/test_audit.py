@@ -216,3 +216,52 @@ def test_bad_requests_are_refused(repo):
     assert "is not a commit" in repo.refused("audit", "--", "--all")
     assert "is not a range" in repo.refused("audit", "..HEAD")
     assert "does not go with" in repo.refused("audit", "--json", "--format", "html")
+
+
+@pytest.mark.parametrize("merged", ["origin/main", "feature"])
+def test_a_merge_from_an_older_trunk_commit_answers_for_what_it_drops(ann, merged):
+    ann.land("src/a.txt", 1, "Fix")
+    ann.sh("git push -q && git switch -qc feature")
+    ann.land("src/b.txt", 1, "Feature")
+    ann.sh(f"git switch -qc stale origin/main^ && git merge -q --no-ff --no-verify -s ours {merged} -m Drop")
+
+    assert statuses(ann, code=1)["Drop"] == {"src/a.txt": "uncovered"}
+
+
+def test_a_pull_request_that_exempts_itself_is_as_blocked_as_at_the_gate(ann):
+    start = ann.git("rev-parse", "HEAD")
+    ann.set_policy('[gate]\nexempt = ["src"]')
+    ann.edit("src/a.txt", 1, "free?")
+    ann.sneak()
+
+    ann.ao("gate", "range", "origin/main..HEAD", code=1)
+    assert statuses(ann, "origin/main..HEAD", code=1)["Unjudged"] == {"src/a.txt": "uncovered"}
+    ann.sh("git push -q origin HEAD^:main && git push -q")
+    assert statuses(ann, f"{start}..HEAD")["Unjudged"] == {"src/a.txt": "exempt"}
+
+
+def test_a_fail_on_the_sum_of_judged_commits_shows_in_their_range(repo):
+    repo.sh("git switch -qc topic")
+    repo.land("src/a.txt", 1, "One")
+    repo.land("src/a.txt", 3, "Two")
+    fail = repo.judged("Both", "--range", "main..HEAD", judge="no", code=1)["id"]
+
+    assert f"as a whole: judged FAIL {fail[:8]}" in repo.ao("audit", "main..HEAD", "--format", "markdown", code=1).out
+
+
+@pytest.mark.parametrize(("waived", "status"), [(False, "uncovered"), (True, "before adoption")])
+def test_putting_the_policy_back_is_a_new_adoption_only_if_its_removal_was_covered(repo, waived, status):
+    repo.git("rm", "-q", ".agentops.toml")
+    if waived:
+        repo.ao("waive", "-m", "We stop for now")
+    repo.sneak("Remove")
+    repo.edit("src/a.txt", 1, "in between")
+    repo.sneak()
+    repo.write(".agentops.toml", policy_text())
+    repo.sneak("Put back")
+
+    assert statuses(repo, "-n2", code=int(not waived))["Unjudged"] == {"src/a.txt": status}
+
+
+def test_an_empty_range_from_an_unset_variable_is_refused(repo):
+    assert "the range is empty" in repo.refused("audit", "")

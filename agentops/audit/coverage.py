@@ -9,10 +9,11 @@ import msgspec
 from agentops import paths, policy
 from agentops.errors import IncompleteHistory
 from agentops.events.verdict import Waiver
-from agentops.gate import decide, trunks
+from agentops.gate import decide, starts, trunks
 from agentops.gate.question import Answer, Covered, Question, Start
 from agentops.git import graph, history
 from agentops.git.graph import Node
+from agentops.git.repo import Repo
 from agentops.policy import POLICY_FILE, Policy
 from agentops.state.catalog import Catalog, Summary
 from agentops.state.rulings import Rulings
@@ -78,6 +79,10 @@ def described(nodes: Iterable[Node], found: dict[str, Coverages]) -> list[Commit
     ]
 
 
+def team_branches(repo: Repo) -> trunks.Branches:
+    return trunks.own_branches(repo) if repo.bare else trunks.remote_branches(repo)
+
+
 class Auditor:
     """Looks at the history of `tip`. `start` is where the range begins, and `only` narrows it to some paths."""
 
@@ -116,10 +121,18 @@ class Auditor:
         waived = any(grant.type == Waiver.type for grant in by)
         return Coverage(covered.change.path, Status.WAIVED if waived else status, covered.rule, by)
 
+    def range_question(self, start: str, end: str) -> Question:
+        """What the gate asks of the net change, when `start` is the target."""
+        target = msgspec.structs.replace(self.team, tips=[start], policy=self.policy_at(start))
+        return msgspec.structs.replace(starts.for_branch(self.repo, target, None, end), trunks=self.published)
+
     @cached_property
     def team(self) -> trunks.Trunks:
-        branches = trunks.own_branches(self.repo) if self.repo.bare else trunks.remote_branches(self.repo)
-        return trunks.find(self.repo, branches, self.tip)
+        return trunks.find(self.repo, self.branches, self.tip)
+
+    @cached_property
+    def branches(self) -> trunks.Branches:
+        return team_branches(self.repo)
 
     @cached_property
     def published(self) -> list[str]:
@@ -131,10 +144,8 @@ class Auditor:
         own = self.policy_at(node.id) if early else None
         before_adoption = early and not own
         rules = rules or own or self.policy_at(self.adopter) or Policy()
-        starts = [Start(parent, trunk=bool(node.parents[1:]) and parent in self._mainline) for parent in node.parents]
-        question = Question(
-            starts or [Start(None)], node.id, [node.id], rules, [], [node.id, self.tip], bool(own), self._only
-        )
+        whole_in = [node.id, self.tip]
+        question = Question(self._starts(node), node.id, [node.id], rules, [], whole_in, bool(own), self._only)
         if before_adoption:
             judged = any(self.rulings.recent(path, 1) for path in changed)
             covered = decide.answer(self.rulings, question, "commit", thorough=False).covered if judged else []
@@ -146,6 +157,12 @@ class Auditor:
         return found | {
             each.path: Coverage(each.path, Status.UNCOVERED, reason=each.reason) for each in answer.uncovered
         }
+
+    def _starts(self, node: Node) -> list[Start]:
+        """A merge needs a verdict to drop what the trunk had, whichever parent brought that along."""
+        trunk = self._mainline.newest_under(node.parents) if node.parents[1:] else None
+        commits = dict.fromkeys(filter(None, [*node.parents, trunk]))
+        return [Start(commit, trunk=commit == trunk) for commit in commits] or [Start(None)]
 
     def _answer(self, question: Question) -> Answer:
         # Most commits are exactly what was judged, and that takes no look at the trunks.
@@ -172,14 +189,20 @@ class Auditor:
 
     @cached_property
     def _since_adoption(self) -> set[str] | None:
-        adoption = graph.last_added(self.repo, self.adopter, POLICY_FILE) if self.adopter else None
-        return set(history.commits(self.repo, self.tip, f"^{adoption}", "--")) if adoption else None
+        turns = graph.comings_and_goings(self.repo, self.adopter, POLICY_FILE) if self.adopter else []
+        # Putting the policy back begins anew only if the gate let it go.
+        while turns[2:] and not self._may_remove_policy(turns[1]):
+            del turns[:2]
+        return set(history.commits(self.repo, self.tip, f"^{turns[0]}", "--")) if turns else None
+
+    def _may_remove_policy(self, commit: str) -> bool:
+        parent = history.parents(self.repo, commit)[0]
+        rules, only = self.policy_at(parent) or Policy(), paths.Patterns([POLICY_FILE])
+        return self._answer(Question([Start(parent)], commit, [commit], rules, only=only)).allowed
 
     def _predates_adoption(self, commit: str) -> bool:
         return self._since_adoption is not None and commit not in self._since_adoption
 
     @cached_property
-    def _mainline(self) -> set[str]:
-        """A merge cannot drop the changes of a parent on this line without a verdict."""
-        main = next(iter(self.team.tips), self.start or self.tip)
-        return set(history.commits(self.repo, "--first-parent", main, "--"))
+    def _mainline(self) -> graph.Line:
+        return graph.Line(self.repo, next(iter(self.team.tips), self.start or self.tip), self.tip)

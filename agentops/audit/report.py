@@ -6,9 +6,11 @@ from collections import Counter
 import msgspec
 
 from agentops.audit import spans
-from agentops.audit.coverage import Auditor, Commit, Status, described
-from agentops.errors import IncompleteHistory
+from agentops.audit.coverage import Auditor, Commit, Coverage, Coverages, Status, described
+from agentops.errors import AgentOpsError, IncompleteHistory
 from agentops.events.verdict import Revocation, Waiver
+from agentops.gate import decide, trunks
+from agentops.gate.question import Answer
 from agentops.git import graph, history
 from agentops.git.repo import Repo
 from agentops.ledger import read
@@ -53,6 +55,10 @@ class Audit(msgspec.Struct, frozen=True):
 
 def audit(repo: Repo, revisions: str | None = None, limit: int | None = None) -> Audit:
     """A range A..B is audited whole. A single revision, HEAD by default, stands for the newest part of its history."""
+    if revisions == "":
+        raise AgentOpsError("the range is empty: write it as A..B, or leave it out for HEAD")
+    if limit is not None and limit < 1:
+        raise AgentOpsError(f"the limit must be 1 or more, not {limit}")
     start: str | None
     end: str | None
     if revisions and ".." in revisions:
@@ -83,7 +89,32 @@ def _commits(auditor: Auditor, limit: int | None) -> tuple[list[Commit], bool]:
     nodes = graph.walk(repo, window, "--topo-order")
     shown = nodes[:limit]
     with contextlib.closing(auditor.rulings):
-        return described(shown, spans.settle(auditor, auditor.alone(shown), window)), len(nodes) > len(shown)
+        found, more = spans.settle(auditor, auditor.alone(shown), window), len(nodes) > len(shown)
+        if start and shown and not more and _waits_to_land(auditor, start):
+            _add_refusals(found, decide.answer(auditor.rulings, auditor.range_question(start, auditor.tip), "range"))
+    return described(shown, found), more
+
+
+def _waits_to_land(auditor: Auditor, start: str) -> bool:
+    """What has landed may have come in many pushes, each under the policy of its day."""
+    repo, tip = auditor.repo, auditor.tip
+    local = trunks.Branches(trunks.own_branches(repo).tips, None)
+    landed = history.merge_bases(repo, [tip], auditor.team.tips or trunks.find(repo, local, tip).tips)
+    return all(history.is_ancestor(repo, commit, start) for commit in landed)
+
+
+def _add_refusals(found: dict[str, Coverages], whole: Answer) -> None:
+    """Commits that each pass can be blocked together. The newest on a path takes the blame."""
+    by_path: dict[str, list[Coverages]] = {}
+    for changes in found.values():
+        for path in changes:
+            by_path.setdefault(path, []).append(changes)
+    for refused in whole.uncovered:
+        path, holders = refused.path, by_path.get(refused.path, [])
+        if not any(changes[path].status is Status.UNCOVERED for changes in holders):
+            newest, by = (holders[0], holders[0][path].by) if holders else (next(iter(found.values())), [])
+            reason = f"the gate blocks the range as a whole: {refused.reason}"
+            newest[path] = Coverage(path, Status.UNCOVERED, by=by, reason=reason)
 
 
 def _waivers(catalog: Catalog, commits: list[Commit], *, every: bool) -> list[Waived]:

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from agentops import paths
 from agentops.audit.coverage import Auditor, Coverage, Coverages, Status
 from agentops.events.base import short
-from agentops.gate import decide, starts
+from agentops.gate import decide
 from agentops.git import changes, graph, history
 from agentops.git.changes import Step
 from agentops.git.graph import Node
@@ -104,9 +104,8 @@ class _Search:
 
     def _ask(self, span: _Span, wanted: set[str]) -> Coverages:
         auditor = self._auditor
-        target = replace(auditor.team, tips=[span.start], policy=auditor.policy_at(span.start))
-        question = starts.for_branch(self._repo, target, None, span.end)
-        question = replace(question, trunks=auditor.published, only=paths.Patterns(map(paths.literal, wanted)))
+        only = paths.Patterns(map(paths.literal, wanted))
+        question = replace(auditor.range_question(span.start or "", span.end), only=only)
         answer = decide.answer(auditor.rulings, question, "range")
         blocked = {each.path for each in answer.uncovered}
         found = {p: Coverage(p, Status.UNDONE) for p in wanted if question.policy.gates(p) and p not in blocked}

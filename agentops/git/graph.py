@@ -51,8 +51,26 @@ def changed_paths(repo: Repo, nodes: Sequence[Node]) -> dict[str, list[str]]:
     return found
 
 
-def last_added(repo: Repo, tip: str, path: str) -> str | None:
-    """The newest commit on the first-parent line with which a path appeared."""
+def comings_and_goings(repo: Repo, tip: str, path: str) -> list[str]:
+    """The commits on the first-parent line that added and deleted a path, in turns and newest first."""
     plain = ("--no-show-signature", "--no-follow", "--no-renames", "--no-patch", "--root", "--format=%H")
-    line = ("--first-parent", "--diff-merges=first-parent", "--diff-filter=A")
-    return repo.text("log", "-1", *plain, *line, tip, "--", paths.native(path)) or None
+    line = ("--first-parent", "--diff-merges=first-parent", "--diff-filter=AD")
+    return repo.text("log", *plain, *line, tip, "--", paths.native(path)).split()
+
+
+class Line:
+    """The first-parent line of `main`, as seen from the history of `tip`."""
+
+    def __init__(self, repo: Repo, main: str, tip: str) -> None:
+        self._line = repo.text("rev-list", "--first-parent", "--reverse", main, "--").split()
+        self._reached = {commit: position for position, commit in enumerate(self._line)}
+        listed = repo.text("rev-list", "--parents", "--topo-order", "--reverse", tip, "--")
+        for commit, *parents in map(str.split, listed.splitlines()):
+            self._reached.setdefault(commit, self._position(parents))
+
+    def newest_under(self, commits: Iterable[str]) -> str | None:
+        """The newest commit of the line that one of these has in its history."""
+        return self._line[position] if (position := self._position(commits)) >= 0 else None
+
+    def _position(self, commits: Iterable[str]) -> int:
+        return max((self._reached.get(commit, -1) for commit in commits), default=-1)
