@@ -265,3 +265,16 @@ def test_putting_the_policy_back_is_a_new_adoption_only_if_its_removal_was_cover
 
 def test_an_empty_range_from_an_unset_variable_is_refused(repo):
     assert "the range is empty" in repo.refused("audit", "")
+
+
+@pytest.mark.parametrize("kept", [True, False])
+def test_a_split_verdict_counts_after_a_rebase_only_if_every_part_is_there(repo, kept):
+    repo.sh("git switch -qc topic")
+    repo.edit("src/a.txt", 1, "a")
+    repo.edit("src/b.txt", 1, "b")
+    repo.judged()
+    repo.sh("git commit -qm A src/a.txt && git commit -qam B && git switch -q main")
+    repo.land("src/a.txt", 20, "Upstream")
+    repo.git("rebase", "-q", "--onto", "main", "main" if kept else "topic^", "topic")
+
+    assert statuses(repo, code=int(not kept))["B"] == {"src/b.txt": "judged" if kept else "uncovered"}
