@@ -51,3 +51,9 @@ def test_the_example_in_the_docs_runs(ann):
     example = re.search(r"```python\n(.*?)```", (PROJECT / "docs/api.md").read_text(), re.DOTALL)[1]
 
     assert "PASS Judged" in ann.run(sys.executable, "-c", example).out
+
+
+@pytest.mark.parametrize("limit", [0, -1])
+def test_a_limit_that_would_hide_commits_is_refused(repo, limit):
+    with pytest.raises(AgentOpsError, match="1 or more"):
+        Ledger(repo.path).audit(limit=limit)

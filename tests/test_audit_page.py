@@ -10,6 +10,7 @@ from agentops.events.intent import Criterion, Intent
 from agentops.ledger.append import append_all
 from agentops.render.page.charts import chart
 from agentops.runtimes.identity import current_actor
+from tests.test_signing import as_, signed  # noqa: F401
 from tests.world import judge_table
 
 HOSTILE = "</script><img src=x onerror=\"document.title='owned'\"><!-- {{ 7*7 }} '&amp;"
@@ -112,3 +113,19 @@ def test_a_chart_widens_its_unit_and_loses_no_count():
         made = chart("Verdicts", "verdicts", {(first, "FAIL"): 2, ("2027-01-01", "PASS"): 3}, ["PASS", "FAIL"])
         assert (made.unit, made.totals, made.top) == (unit, {"PASS": 3, "FAIL": 2}, 3)
         assert made.bars[0].counts["FAIL"] == 2
+
+
+def test_no_report_takes_an_unsigned_pass_or_revocation_at_its_word(world, signed, open_audit):  # noqa: F811
+    signed.edit("src/a.txt", 1, "new")
+    verdict = signed.judged()["id"]
+    waiver = signed.ao("waive", "-m", "Signed", "--json", **as_(world, "ci")).json["id"]
+    signed.commit()
+    signed.ao("revoke", waiver, "-m", "A stranger objects")
+
+    assert "not signed by a trusted signer" in signed.ao("why", verdict).out
+    assert "revoked" not in signed.ao("why", waiver).out + signed.ao("audit").out
+    page = open_audit(signed)
+    expect(page.locator("#intents summary")).to_contain_text("no verdict")
+    page.click("#intents summary")
+    expect(page.locator("#intents .verdict")).to_contain_text("PASS, not signed by a trusted signer")
+    expect(page.locator(".charts")).to_contain_text("No verdicts.")

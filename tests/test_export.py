@@ -125,8 +125,8 @@ def test_a_pass_that_no_longer_stands_is_not_exported(repo, form):
     repo.judged(judge="no", code=1)
 
     ran = repo.ao("export", "--format", form)
-    assert len(ran.rows) == 1 and '"PASS"' not in ran.out and "a judge's FAIL voids it" in ran.err
-    assert "cannot be exported: it was revoked" in repo.refused("export", "--format", form, revoked)
+    assert len(ran.rows) == 1 and '"PASS"' not in ran.out and "voided by a judge's FAIL" in ran.err
+    assert "cannot be exported: revoked" in repo.refused("export", "--format", form, revoked)
 
 
 def test_a_manifest_is_never_made_up_for_content_that_is_gone(repo):
@@ -141,3 +141,19 @@ def test_bad_requests_are_refused(repo):
     assert "cannot hold" in repo.refused("export", "--format", "in-toto", repo.events()[0]["id"])
     assert "--to goes with" in repo.refused("export", "--to", "out")
     assert "no event has the id" in repo.refused("export", "nothing")
+
+
+@pytest.mark.parametrize("form", ["in-toto", "verdict.v2"])
+def test_a_pass_that_the_trunks_policy_refuses_is_not_exported_from_a_looser_branch(ann, form):
+    ann.sh("git branch loose")
+    ann.land("src/a.txt", 1, "Judged")
+    verdict = ann.events("--type", "verdict")[0]["id"]
+    ann.set_policy('[[validate.required]]\nrun = "true"')
+    ann.sh("git push -q && git switch -q loose")
+
+    assert "short of what the policy asks for" in ann.refused("export", "--format", form, verdict)
+
+
+def test_an_empty_folder_name_writes_nothing(judged):
+    assert "--to is empty" in judged.ao("export", "--format", "verdict.v2", "--to", "", code=2).err
+    assert not (judged.path / "verdicts").exists()

@@ -5,12 +5,14 @@ from collections import Counter
 
 import msgspec
 
+from agentops.audit import doubts
 from agentops.audit.report import Audit
 from agentops.events.base import Body, Event
 from agentops.events.imported import ImportedVerdict
 from agentops.events.intent import Closure, Criterion, Intent
 from agentops.events.learning import Learning
 from agentops.events.verdict import Answer, CheckRun, Finding, Revocation, Verdict
+from agentops.gate.standing import Standing
 from agentops.git.repo import Repo
 from agentops.ledger import read
 from agentops.state import listing
@@ -39,7 +41,7 @@ class Judged(_Row):
 
 
 class Ruled(_Row):
-    """`changed` counts the paths, of which `paths` holds the first."""
+    """`changed` counts the paths, of which `paths` holds the first. With a `doubt`, it does not stand."""
 
     id: str
     time: str
@@ -50,7 +52,7 @@ class Ruled(_Row):
     reasons: list[str] = []
     checks: list[Check] = []
     judges: list[Judged] = []
-    revoked: bool = False
+    doubt: str | None = None
 
 
 class Work(_Row):
@@ -81,7 +83,7 @@ class Lesson(_Row):
 
 
 class Overview(msgspec.Struct, frozen=True):
-    """Lists are newest first. `verdicts` counts them by day and result."""
+    """Lists are newest first. `verdicts` counts those that stand, by day and result."""
 
     intents: list[Work]
     learnings: list[Lesson]
@@ -98,9 +100,10 @@ def overview(repo: Repo, audit: Audit) -> Overview:
         else:
             wanted = listing.commits_in_order(catalog, types, intents=behind) if behind else []
         revocations = catalog.load([each.id for each in catalog.select(Filter([Revocation.type]))])
-    fold = _Fold({each.body.target for each in revocations if isinstance(each.body, Revocation)})
-    for event in read.events_at(repo, wanted):
-        fold.take(event)
+    with doubts.today(repo) as standing:
+        fold = _Fold(standing, {each.body.target for each in revocations if isinstance(each.body, Revocation)})
+        for event in read.events_at(repo, wanted):
+            fold.take(event)
     return Overview(
         sorted(fold.intents.values(), key=lambda each: each.time)[::-1],
         sorted(fold.learnings.values(), key=lambda each: each.time)[::-1],
@@ -111,7 +114,8 @@ def overview(repo: Repo, audit: Audit) -> Overview:
 class _Fold:
     """Takes events parents first."""
 
-    def __init__(self, revoked: set[str]) -> None:
+    def __init__(self, standing: Standing, revoked: set[str]) -> None:
+        self._standing = standing
         self._revoked = revoked
         self.intents: dict[str, Work] = {}
         self.learnings: dict[str, Lesson] = {}
@@ -126,9 +130,10 @@ class _Fold:
             if body.revises in self.intents:
                 self.intents[body.revises].state = "revised"
         elif isinstance(body, Verdict):
-            self.verdicts[event.time[:10], body.result.value] += 1
+            if not (doubt := doubts.doubt(self._standing, event)):
+                self.verdicts[event.time[:10], body.result.value] += 1
             if body.intent in self.intents:
-                self.intents[body.intent].verdicts.append(_ruled(event, body, revoked))
+                self.intents[body.intent].verdicts.append(_ruled(event, body, doubt))
         elif isinstance(body, Closure) and body.intent in self.intents:
             self.intents[body.intent].state = "closed"
         elif isinstance(body, Learning):
@@ -142,13 +147,13 @@ class _Fold:
             self.intents[event.id] = _imported(event, body, revoked)
 
 
-def _ruled(event: Event[Body], body: Verdict, revoked: bool) -> Ruled:
+def _ruled(event: Event[Body], body: Verdict, doubt: str | None) -> Ruled:
     facts, paths = body.facts, body.touched_paths()
     judges = [
         Judged(each.context if each.is_review else each.judge, each.answers, each.findings) for each in facts.judgements
     ]
     evidence = (body.reasons, list(map(_check, facts.checks)), judges)
-    return Ruled(event.id, event.time, body.result, facts.authors, paths[:_MOST_PATHS], len(paths), *evidence, revoked)
+    return Ruled(event.id, event.time, body.result, facts.authors, paths[:_MOST_PATHS], len(paths), *evidence, doubt)
 
 
 def _check(run: CheckRun) -> Check:
@@ -160,5 +165,5 @@ def _check(run: CheckRun) -> Check:
 def _imported(event: Event[Body], body: ImportedVerdict, revoked: bool) -> Work:
     author, judged = body.author or "unknown", Judged(body.judge or "unknown", body.answers, body.findings)
     ruled = Ruled(event.id, event.time, body.outcome, [author], body.paths[:_MOST_PATHS], len(body.paths))
-    ruled.judges, ruled.revoked = [judged], revoked
+    ruled.judges, ruled.doubt = [judged], doubts.REVOKED if revoked else None
     return Work(event.id, event.time, event.subject, author, state="imported", verdicts=[ruled])

@@ -5,10 +5,10 @@ from collections import Counter
 
 import msgspec
 
-from agentops.audit import spans
+from agentops.audit import doubts, spans
 from agentops.audit.coverage import Auditor, Commit, Coverage, Coverages, Status, described
 from agentops.errors import AgentOpsError, IncompleteHistory
-from agentops.events.verdict import Revocation, Waiver
+from agentops.events.verdict import Waiver
 from agentops.gate import decide, trunks
 from agentops.gate.question import Answer
 from agentops.git import graph, history
@@ -21,7 +21,7 @@ DEFAULT_LIMIT = 200
 
 
 class Waived(msgspec.Struct, frozen=True):
-    """`commits` are those of this audit that rest on the waiver."""
+    """`commits` are those of this audit that rest on the waiver, and `doubt` says why it no longer stands."""
 
     id: str
     time: str
@@ -29,7 +29,7 @@ class Waived(msgspec.Struct, frozen=True):
     reason: str
     paths: list[str]
     commits: list[str]
-    revoked: bool
+    doubt: str | None
 
 
 class Chain(msgspec.Struct, frozen=True):
@@ -124,12 +124,13 @@ def _waivers(catalog: Catalog, commits: list[Commit], *, every: bool) -> list[Wa
     for commit in commits:
         for grant in (grant for change in commit.changes for grant in change.by if grant.type == Waiver.type):
             resting.setdefault(grant.id, {})[commit.id] = None
-    return [
-        Waived(
-            *(event.id, event.time, event.actor.context, event.body.reason, event.body.touched_paths()),
-            commits=list(resting[event.id]),
-            revoked=bool((later := catalog.replaced_by(event.id)) and later.type == Revocation.type),
-        )
-        for event in catalog.load(list(resting))
-        if isinstance(event.body, Waiver)
-    ]
+    with doubts.today(catalog.repo) as standing:
+        return [
+            Waived(
+                *(event.id, event.time, event.actor.context, event.body.reason, event.body.touched_paths()),
+                commits=list(resting[event.id]),
+                doubt=doubts.doubt(standing, event),
+            )
+            for event in catalog.load(list(resting))
+            if isinstance(event.body, Waiver)
+        ]

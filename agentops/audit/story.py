@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 
 import msgspec
 
+from agentops.audit import doubts
 from agentops.audit.coverage import Commit
 from agentops.events.base import Body, Event, short
 from agentops.events.imported import ImportedLink, ImportedVerdict
@@ -42,8 +43,12 @@ def grow(
     revocations = [later.id for later in replaced.values() if later.type == Revocation.type]
     events = {event.id: event for event in catalog.load(list(dict.fromkeys([*ids, *revocations])))}
     branches = {key: _branch(catalog, event, commits) for key, event in events.items()}
+    with doubts.today(catalog.repo) as standing:
+        for key, event in events.items():
+            branches[key].notes += filter(None, [doubts.doubt(standing, event)])
     for key, later in replaced.items():
-        branches[key].notes += ["revoked" if later.type == Revocation.type else f"revised by {short(later.id)}"]
+        if not isinstance(events[key].body, Verdict | Waiver):
+            branches[key].notes += ["revoked" if later.type == Revocation.type else f"revised by {short(later.id)}"]
     placed = set()
     for event in sorted(events.values(), key=lambda each: (each.clock, each.id)):
         above = (getattr(event.body, key, None) for key in ("target", "learning", "intent"))

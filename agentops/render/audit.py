@@ -108,7 +108,7 @@ def _markdown_details(audit: Audit) -> Iterator[str]:
 
 
 def _waiver(waiver: Waived, quote: Quote) -> str:
-    what = f"{waiver.time[:10]} by {quote(waiver.by)}{', revoked' * waiver.revoked}"
+    what = f"{waiver.time[:10]} by {quote(waiver.by)}" + f", {waiver.doubt}" * bool(waiver.doubt)
     return f"{what}: {quote(one_line(waiver.reason))} ({some(waiver.paths, quote)})"
 
 

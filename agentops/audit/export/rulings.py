@@ -1,20 +1,17 @@
 """Picks the verdicts and waivers to export. Other tools know nothing of revocations, so only those that stand go."""
 
-import contextlib
 from collections.abc import Iterator
 
 import msgspec
 
-from agentops import policy
+from agentops.audit import doubts
 from agentops.events.base import Body, Event
 from agentops.events.intent import Intent
-from agentops.events.verdict import Result, Verdict, Waiver
+from agentops.events.verdict import Result, Verdict
 from agentops.gate.standing import Standing
 from agentops.ledger import read
-from agentops.policy import Policy
 from agentops.state import listing
 from agentops.state.catalog import Catalog
-from agentops.state.rulings import Rulings
 
 
 class Skipped(msgspec.Struct, frozen=True):
@@ -33,8 +30,7 @@ def standing(catalog: Catalog, types: list[str], ids: list[str]) -> Iterator[Rul
     named = [getattr(event.body, "intent", None) or event.id for event in catalog.load(ids)]
     wanted = listing.commits_in_order(catalog, [Intent.type, *types], ids=ids, intents=named)
     intents: dict[str, Event[Body]] = {}
-    with contextlib.closing(Rulings(repo)) as rulings:
-        weights = Standing(rulings, policy.at(repo, repo.head()) or Policy())
+    with doubts.today(repo) as weights:
         for event in read.events_at(repo, wanted):
             intent = getattr(event.body, "intent", "")
             if isinstance(event.body, Intent):
@@ -45,13 +41,8 @@ def standing(catalog: Catalog, types: list[str], ids: list[str]) -> Iterator[Rul
 
 
 def _objection(weights: Standing, event: Event[Body]) -> str | None:
-    body = event.body
-    if not weights.trusted(event.id):
-        return "no trusted signer signed it"
-    if not weights.stands(event.id):
-        return "it was revoked"
-    if isinstance(body, Verdict) and body.result is Result.PASS and weights.judge_fail(body.facts.candidate.digest()):
-        return "a judge's FAIL voids it"
-    if isinstance(body, Waiver) and not weights.policy.gate.waivers:
-        return "the policy accepts no waivers"
-    return None
+    if doubt := doubts.doubt(weights, event):
+        return doubt
+    if isinstance(event.body, Verdict) and event.body.result is not Result.PASS:
+        return None
+    return "short of what the policy asks for" if weights.weigh(event.id)[1] else None

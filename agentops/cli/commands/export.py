@@ -47,6 +47,8 @@ def command(prefixes: tuple[str, ...], form: str, folder: str | None, schema: bo
         return 0
     if folder is not None and form != "verdict.v2":
         raise click.UsageError("--to goes with --format verdict.v2; redirect the other formats to a file.")
+    if folder == "":
+        raise click.UsageError("--to is empty: name a folder.")
     catalog = Catalog(Repo.open())
     named = [catalog.find(prefix) for prefix in prefixes]
     ids = [each.id for each in named]

@@ -52,7 +52,7 @@ function commitRow(commit) {
 
 function standing(intent) {
   if (intent.state === "imported") return "imported";
-  return intent.verdicts?.findLast((verdict) => !verdict.revoked)?.result ?? "no verdict";
+  return intent.verdicts?.findLast((verdict) => !verdict.doubt)?.result ?? "no verdict";
 }
 
 function intentRow(intent) {
@@ -70,7 +70,7 @@ function intentRow(intent) {
 
 function verdictBlock(verdict) {
   const { reasons = [], checks = [], judges = [], paths, changed } = verdict;
-  const look = verdict.revoked ? "exempt" : slug(verdict.result);
+  const look = verdict.doubt ? "exempt" : slug(verdict.result);
   const check = (run) => [
     `${run.criterion ?? "required check"} ${run.outcome}: `, code(run.command), run.tail && make("pre", "", run.tail),
   ];
@@ -82,7 +82,7 @@ function verdictBlock(verdict) {
   const more = changed > paths.length && ` and ${number(changed - paths.length)} more`;
   return make(
     "div", `verdict ${look}`,
-    badge(verdict.result + (verdict.revoked ? ", revoked" : ""), look), " ",
+    badge(verdict.result + (verdict.doubt ? `, ${verdict.doubt}` : ""), look), " ",
     stamp(verdict, ["written by ", own(verdict.authors.join(", "))]),
     lines([...reasons.map(own), ...checks.map(check), ...judges.flatMap(judged)]),
     make("p", "quiet", code(paths.join(", ")), more),
