@@ -1,3 +1,5 @@
+import sys
+
 from benchmarks.synth import synthesise
 
 LESSON = "When you edit src/a.txt, keep line 1 short: the parser reads only 80 bytes"
@@ -70,3 +72,25 @@ def test_a_busy_folder_and_a_quiet_one_both_show_their_newest_intents(repo):
     for folder in ("src", "src/queue"):
         newest = list(dict.fromkeys(each["intent"] for each in repo.events("--path", folder)))[:3]
         assert [each["id"] for each in repo.ao("why", folder, "--json").json["intents"]] == newest
+
+
+def test_a_slow_answer_is_remembered_until_the_ledger_moves(repo):
+    def asked():
+        ran = repo.run(sys.executable, "-I", "-X", "importtime", "-m", "agentops", "why", "src/a.txt", "--json")
+        return ran.json["coverage"][0]["status"], "pygit2" in ran.err
+
+    repo.sh("git switch -qc topic")
+    repo.land("src/a.txt", 1, "Topic")
+    verdict = repo.events("--type", "verdict")[0]["id"]
+    repo.sh("git switch -q main")
+    repo.land("src/a.txt", 20, "Upstream")
+    repo.sh("git rebase -q main topic")
+
+    assert [asked(), asked()] == [("carried", True), ("carried", False)]
+    repo.ao("revoke", verdict, "-m", "Wrong")
+    assert asked()[0] == "uncovered" and asked() == ("uncovered", False)
+
+
+def test_the_root_folder_shows_work_and_no_bookkeeping(repo):
+    repo.land("src/a.txt", 1, "Work")
+    assert [each["type"] for each in repo.ao("why", ".", "--json").json["tree"]] == ["intent"]

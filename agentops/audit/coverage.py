@@ -88,13 +88,14 @@ def team_branches(repo: Repo) -> trunks.Branches:
 class Auditor:
     """Looks at the history of `tip`. `start` is where the range begins, and `only` narrows it to some paths."""
 
-    def __init__(self, catalog: Catalog, tip: str, start: str | None = None, only: paths.Patterns | None = None):
+    def __init__(self, catalog: Catalog, tip: str, start: str | None = None, only: Sequence[str] = ()):
         self.catalog = catalog
         self.repo = catalog.repo
         self.rulings = Rulings(self.repo)
         self.tip = tip
         self.start = start
-        self._only = only
+        self.only = only
+        self._only = paths.Patterns(map(paths.literal, only)) if only else None
         self._policies: dict[str | None, Policy | None] = {}
         self._grants: dict[str, Grant] = {}
         self._known: dict[str, Coverages] = {}
@@ -166,7 +167,7 @@ class Auditor:
         landed: dict[str, set[str]] = {}
         for path in set(missing.values()):
             last = graph.walk(self.repo, [f"{question.end}^"], "-1", touching=[path])
-            earlier = Auditor(self.catalog, self.tip, self.start, paths.Patterns([paths.literal(path)]))
+            earlier = Auditor(self.catalog, self.tip, self.start, [path])
             with contextlib.closing(earlier.rulings):
                 landed[path] = {g.id for each in earlier.alone(last).values() for c in each.values() for g in c.by}
         covered = self._answer(msgspec.structs.replace(question, whole_in=[])).covered

@@ -7,21 +7,23 @@ from typing import Literal
 
 import msgspec
 
-from agentops import paths
+from agentops import __version__
 from agentops.audit import story
 from agentops.audit.coverage import Auditor, Commit, Coverage, Coverages, Status, described
 from agentops.errors import AgentOpsError
 from agentops.events.base import Body, Event
 from agentops.events.imported import ImportedLink
 from agentops.events.learning import Learning
-from agentops.events.verdict import Result, Verdict, Waiver
+from agentops.events.verdict import Result, Verdict, Waiver, fingerprint
 from agentops.events.work import ItemEdit
 from agentops.git import graph, history
 from agentops.git.graph import Node
 from agentops.git.repo import Repo
+from agentops.ledger import read
 from agentops.state import listing
 from agentops.state.catalog import Catalog, Filter, Summary
 from agentops.state.items import Items
+from agentops.state.memo import Memo
 
 # A trace is read by a person, and takes the same time however long the history is.
 _NEWEST = 3
@@ -79,7 +81,7 @@ def _of_path(catalog: Catalog, name: str) -> Trace | None:
     events, more = listing.latest_on(catalog, path, _EVENTS, folder=os.path.isdir(name))
     if not (nodes or events or os.path.lexists(name)):
         return None
-    commits = _covered(Auditor(catalog, head, only=paths.Patterns([paths.literal(path)])), nodes) if head else []
+    commits = _covered(Auditor(catalog, head, only=[path]), nodes) if head else []
     recent = list(dict.fromkeys(each.intent or each.id for each in events))[:_NEWEST]
     shown = [each for each in events if each.type == Learning.type or (each.intent or each.id) in recent]
     intents, tree = story.grow(catalog, [*_grants(commits), *shown], commits, among=recent)
@@ -122,7 +124,28 @@ def _grants(commits: list[Commit]) -> list[Summary]:
 
 def _covered(auditor: Auditor, nodes: list[Node]) -> list[Commit]:
     with contextlib.closing(auditor.rulings):
-        return described(nodes, _settled(auditor, auditor.alone(nodes)))
+        return described(nodes, _remembered(auditor, nodes))
+
+
+def _remembered(auditor: Auditor, nodes: list[Node]) -> dict[str, Coverages]:
+    """The search for a carried verdict is slow to start. Its answer holds until the ledger or a branch moves."""
+    repo = auditor.repo
+    key = fingerprint([[node.id for node in nodes], auditor.only])
+    # Read before the answer is worked out, so that an event which arrives meanwhile makes it stale.
+    world = (__version__, read.tip(repo), auditor.tip, repo.head(), auditor.branches, sorted(repo.shallow))
+    stamp = fingerprint(world).encode()
+    with contextlib.closing(Memo(repo)) as memo:
+        if (known := memo.get("coverage", key) or b"").startswith(stamp):
+            with contextlib.suppress(msgspec.DecodeError):
+                return msgspec.json.decode(known.removeprefix(stamp), type=dict[str, Coverages])
+        found = _settled(auditor, auditor.alone(nodes))
+        if any(
+            each.reason or each.span or each.rule == "carried"
+            for changes in found.values()
+            for each in changes.values()
+        ):
+            memo.put("coverage", key, stamp + msgspec.json.encode(found))
+    return found
 
 
 def _settled(auditor: Auditor, found: dict[str, Coverages]) -> dict[str, Coverages]:
@@ -167,7 +190,7 @@ def _resting_on(catalog: Catalog, event: Event[Body], *tips: str) -> list[Commit
     touched = graph.walk(repo, [*tips, *after], "--topo-order", touching=list(left)[:100]) if left else []
     if not touched:
         return []
-    auditor = Auditor(catalog, touched[0].id, only=paths.Patterns(map(paths.literal, left)))
+    auditor = Auditor(catalog, touched[0].id, only=list(left))
     found = []
     for node in [node for node in reversed(touched) if node.id not in repo.shallow][:_LANDING_TRIES]:
         (commit,) = _covered(auditor, [node])

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import msgspec
 
+from agentops.events.learning import Learning
+from agentops.events.verdict import Verdict, Waiver
 from agentops.state.catalog import Catalog, Filter, Summary
 
 _AMONG = "IN (SELECT value FROM json_each(?))"
@@ -33,7 +35,7 @@ def mentioning(catalog: Catalog, kind: str, text: str) -> list[str]:
 def latest_on(catalog: Catalog, path: str, limit: int, *, folder: bool) -> tuple[list[Summary], bool]:
     """The newest events on a file or folder, and whether there are more."""
     if path == ".":
-        found = list(catalog.select(Filter(), limit + 1))
+        found = list(catalog.select(Filter([Verdict.type, Waiver.type, Learning.type]), limit + 1))
         return found[:limit], len(found) > limit
     if folder:
         # The index is by path, so a folder that holds most of the work is quicker to find among the newest events.
