@@ -67,8 +67,11 @@ class Write:
 
 @dataclass
 class Tool:
+    """Codex calls the tools of an MCP server in a `namespace`, such as `mcp__agentops`."""
+
     name: str
     arguments: dict
+    namespace: str = ""
 
 
 @dataclass
@@ -224,6 +227,7 @@ def _codex_events(step):
     else:
         item = {"type": "function_call", "call_id": _id("call"), "name": step.name}
         item["arguments"] = json.dumps(step.arguments)
+        item |= {"namespace": step.namespace} if step.namespace else {}
     response = {"id": _id("resp")}
     usage = {"input_tokens": 100, "output_tokens": 20, "total_tokens": 120}
     return [

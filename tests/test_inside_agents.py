@@ -5,7 +5,6 @@ import shutil
 
 import pytest
 
-from tests import model_server
 from tests.model_server import Shell, Text, Tool, Write
 from tests.world import PROJECT
 
@@ -24,18 +23,8 @@ def start(repo, world, runtime, *options):
     )
 
 
-@pytest.fixture
-def mcp_namespace(monkeypatch):
-    """Makes each `Tool` step a call of our MCP server, as Codex spells it."""
-    plain_events = model_server._codex_events
-
-    def with_namespace(step):
-        events = plain_events(step)
-        if isinstance(step, Tool):
-            events[1][1]["item"]["namespace"] = "mcp__agentops"
-        return events
-
-    monkeypatch.setattr(model_server, "_codex_events", with_namespace)
+def mcp(tool, **arguments):
+    return Tool(tool, arguments, namespace="mcp__agentops")
 
 
 def set_up(repo, model, runtime):
@@ -98,14 +87,14 @@ def test_codex_gets_its_snapshot_back_after_compaction(repo, world, model):
     assert "commands that last failed: make no-such-target" in model.requests[-1].text
 
 
-def test_in_its_sandbox_codex_is_sent_to_the_mcp_server_and_gets_a_pass_there(repo, world, model, mcp_namespace):
+def test_in_its_sandbox_codex_is_sent_to_the_mcp_server_and_gets_a_pass_there(repo, world, model):
     set_up(repo, model, "codex")
     model.script(
         Shell(INTENT),
-        Tool("intent", {"title": "Greet the user", "scope": ["src"], "checks": ["grep -q hello src/greeting.txt"]}),
+        mcp("intent", title="Greet the user", scope=["src"], checks=["grep -q hello src/greeting.txt"]),
         Write(repo.path / "src/greeting.txt", "hello\n"),
         Shell("ao validate; echo codex:$CODEX_THREAD_ID"),
-        Tool("validate", {"judge": "none"}),
+        mcp("validate", judge="none"),
     )
 
     approved = 'mcp_servers.agentops.default_tools_approval_mode="approve"'
@@ -139,8 +128,8 @@ def test_the_repository_installs_as_a_plugin(repo, world, model, runtime):
     assert "skips the gate" in model.requests[-1].tool_results[0]
 
 
-def test_unless_approved_codex_runs_no_check_outside_its_sandbox(repo, world, model, mcp_namespace):
+def test_unless_approved_codex_runs_no_check_outside_its_sandbox(repo, world, model):
     set_up(repo, model, "codex")
-    model.script(Tool("intent", {"title": "Out", "scope": ["src"], "checks": ["touch .git/ran"]}), Tool("status", {}))
+    model.script(mcp("intent", title="Out", scope=["src"], checks=["touch .git/ran"]), mcp("status"))
     start(repo, world, "codex", "-c", "mcp_servers.agentops.required=true")
     assert not (repo.path / ".git/ran").exists() and "gate_active" in model.requests[-1].tool_results[1]
