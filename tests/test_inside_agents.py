@@ -89,12 +89,13 @@ def test_codex_gets_its_snapshot_back_after_compaction(repo, world, model):
 
 def test_in_its_sandbox_codex_is_sent_to_the_mcp_server_and_gets_a_pass_there(repo, world, model):
     set_up(repo, model, "codex")
+    repo.git("config", "agentops.judge", "none")
     model.script(
         Shell(INTENT),
         mcp("intent", title="Greet the user", scope=["src"], checks=["grep -q hello src/greeting.txt"]),
         Write(repo.path / "src/greeting.txt", "hello\n"),
         Shell("ao validate; echo codex:$CODEX_THREAD_ID"),
-        mcp("validate", judge="none"),
+        mcp("validate"),
     )
 
     approved = 'mcp_servers.agentops.default_tools_approval_mode="approve"'

@@ -9,8 +9,8 @@ from mcp import Client, StdioServerParameters
 from mcp.types import Implementation
 
 
-def connect(repo, **options):
-    arguments = ["-I", "-m", "agentops", "mcp", "-C", str(repo.path)]
+def connect(repo, folder=".", **options):
+    arguments = ["-I", "-m", "agentops", "mcp", "-C", str(repo.path / folder)]
     return Client(StdioServerParameters(command=sys.executable, args=arguments, env=dict(os.environ)), **options)
 
 
@@ -71,3 +71,18 @@ def test_a_caller_has_the_identity_of_its_shell_and_can_cancel(repo):
 
     in_shell = repo.ao("show", repo.intent(CURSOR_AGENT=1), "--json").json["actor"]
     assert anyio.run(story) == in_shell
+
+
+def test_a_caller_cannot_pick_its_judge_and_names_paths_from_the_root(world):
+    repo = world.adopted('[validate]\njudge = "no"')
+    repo.intent()
+    repo.edit("src/a.txt", 1, "new")
+
+    async def story():
+        async with connect(repo, "docs") as client:
+            verdict = await client.call_tool("validate", {"judge": "yes"})
+            assert verdict.structured_content["result"] == "FAIL"
+            learned = await client.call_tool("learn", {"text": "Run `make` before tests", "paths": ["src/new.txt"]})
+            assert learned.structured_content["paths"] == ["src/new.txt"]
+
+    anyio.run(story)

@@ -1,4 +1,4 @@
-"""The tools. None waives, revokes or reviews: those are not for an author to do."""
+"""The tools. None waives, revokes, reviews or picks a judge: those are not for an author to do."""
 
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal
@@ -59,15 +59,12 @@ def validate(
     intent: Id = None,
     title: Annotated[str | None, Field(description="With no intent yet: make one, scoped to what changed.")] = None,
     checks: Checks = (),
-    judge: Annotated[str | None, Field(description="claude, codex, or a judge that the policy names.")] = None,
     staged: Annotated[bool, Field(description="Judge the index, not the work tree.")] = False,
     base: Annotated[str | None, Field(description="Judge the changes since this commit.")] = None,
     range: Annotated[str | None, Field(description="Judge commits: A..B.")] = None,
 ) -> Answer:
     """Have the change judged against its intent. The result is PASS, FAIL or NOT_PROVEN; only PASS may be committed."""
-    verdict = ao(
-        ctx, "validate", intent, title=title, check=checks, judge=judge, staged=staged, base=base, range=range
-    )[0]
+    verdict = ao(ctx, "validate", intent, title=title, check=checks, staged=staged, base=base, range=range)[0]
     # Object ids would only fill the caller's context.
     del verdict["facts"]["candidate"]
     return verdict

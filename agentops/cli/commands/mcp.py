@@ -6,6 +6,7 @@ import click
 
 from agentops.cli.options import json_option
 from agentops.errors import AgentOpsError
+from agentops.session.adoption import adopted_root
 
 
 @click.command("mcp")
@@ -22,5 +23,6 @@ def command(folder: str | None, as_json: bool) -> None:
     """
     if not importlib.util.find_spec("mcp"):
         raise AgentOpsError("the MCP server is an extra; run: pip install 'agentops-ledger[mcp]'")
-    os.chdir(folder or ".")
+    # The tools take paths from the root, wherever the client was started.
+    os.chdir(adopted_root(folder or ".") or folder or ".")
     os.execv(sys.executable, [sys.executable, "-I", "-m", "agentops.mcp"])
