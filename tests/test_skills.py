@@ -108,3 +108,9 @@ def test_the_wheel_carries_the_skills(world):
     (wheel,) = world.folder.glob("*.whl")
     wanted = {f"skills/{skill.name}/SKILL.md" for skill in SKILLS} | {"hooks/opencode.js"}
     assert {f"agentops/bundled/{name}" for name in wanted} <= set(zipfile.ZipFile(wheel).namelist())
+
+
+def test_nobody_is_sent_to_a_package_index():
+    by_name = r"(?:install|uvx)[^\n`]*[ '\"]agentops(?:-ledger)?(?:\[\w+\])?(?:['\"`]|$)(?! ?@)"
+    sources = [*PAGES, *PROJECT.glob("agentops/**/*.py")]
+    assert [file.name for file in sources if re.search(by_name, file.read_text(), re.MULTILINE)] == []

@@ -7,6 +7,7 @@ import click
 from agentops.cli.options import json_option
 from agentops.errors import AgentOpsError
 from agentops.session.adoption import adopted_root
+from agentops.session.setup.agents import MCP_INSTALL
 
 
 @click.command("mcp")
@@ -22,7 +23,7 @@ def command(folder: str | None, as_json: bool) -> None:
     ao mcp -C ~/src/shop
     """
     if not importlib.util.find_spec("mcp"):
-        raise AgentOpsError("the MCP server is an extra; run: pip install 'agentops-ledger[mcp]'")
+        raise AgentOpsError(f"the MCP server is an extra; {MCP_INSTALL}")
     # The tools take paths from the root, wherever the client was started.
     os.chdir(adopted_root(folder or ".") or folder or ".")
     os.execv(sys.executable, [sys.executable, "-I", "-m", "agentops.mcp"])

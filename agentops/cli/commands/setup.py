@@ -10,7 +10,7 @@ from agentops.errors import AgentOpsError
 from agentops.git.repo import Repo
 from agentops.render import output
 from agentops.session import git_hooks
-from agentops.session.setup.agents import AGENTS
+from agentops.session.setup.agents import AGENTS, MCP_INSTALL
 from agentops.session.setup.install import Installed, setup
 
 
@@ -52,7 +52,7 @@ def _words(done: Installed, repo: Repo | None, remove: bool) -> Iterator[str]:
     if done.agent == "codex":
         yield "Codex skips hooks until you trust them: start it and type /hooks"
         if not importlib.util.find_spec("mcp"):
-            yield "in its sandbox Codex needs the MCP server: pip install 'agentops-ledger[mcp]'"
+            yield f"in its sandbox Codex needs the MCP server; {MCP_INSTALL}"
     if repo and git_hooks.inactive(repo):
         yield "next: ao init"
     elif repo and done.written:

@@ -18,6 +18,7 @@ MCP_SERVER = {
     # Codex empties a server's environment.
     "env_vars": ["AGENTOPS_CONTEXT", "CODEX_HOME", "VIRTUAL_ENV"],
 }
+MCP_INSTALL = "in a checkout of AgentOps, run: pip install '.[mcp]'"
 
 _SECONDS = 30
 _SECONDS_AT_THE_END = 3  # Someone is waiting to leave, and Codex allows no more.
