@@ -37,6 +37,14 @@ def test_the_briefing_holds_the_intent_the_verdict_the_handoff_and_the_learnings
     assert "You are a worker" in for_worker and "ao validate" not in for_worker
 
 
+def test_the_briefing_does_not_report_a_revoked_pass(repo):
+    repo.intent()
+    repo.edit("src/a.txt", 1, "new")
+    verdict = repo.ao("validate", "--judge", "yes", "--json").json["id"]
+    repo.ao("revoke", verdict, "-m", "The judge missed a bug")
+    assert f"Last verdict {verdict[:8]}: revoked" in repo.ao("inject").out
+
+
 def test_the_briefing_is_bounded_and_keeps_every_headline(repo):
     many = [word for n in range(60) for word in ("--criterion", f"{n} " + "é long " * 100)]
     repo.intent("Big", "src", None, *many)
@@ -89,7 +97,7 @@ def test_an_edit_outside_the_scope_gets_one_warning(world):
 
     warned = hook(repo, "PreToolUse", **edit(repo.path / "docs/guide.md"))
 
-    assert "docs/guide.md" in context(warned) and "--revises" in context(warned)
+    assert "docs/guide.md" in context(warned) and "the old paths and the new" in context(warned)
     assert "permissionDecision" not in warned["hookSpecificOutput"]
     assert hook(repo, "PreToolUse", **edit("docs/guide.md")) is None
     patch = "*** Begin Patch\n*** Update File: a.txt\n*** Move to: ../lib/a b.txt\n*** End Patch"

@@ -33,10 +33,11 @@ def briefing(
     with contextlib.closing(Catalog(repo)) as catalog:
         last = catalog.latest(Filter([Verdict.type], intent.id)) if intent else None
         verdict = catalog.get(last.id, Verdict) if last else None
+        revoked = bool(last and catalog.replaced_by(last.id))
         note = handoffs.current(catalog, repo.branch(), repo.config("user.email") or "")
     if not intent and not note:
         return Injection()
-    topics = [[rule], [_RECORDS], [*_intent(intent)], [*_verdict(verdict)], [*_handoff(note)]]
+    topics = [[rule], [_RECORDS], [*_intent(intent)], [*_verdict(verdict, revoked)], [*_handoff(note)]]
     state = _fitted(topics, int(budget * _STATE_SHARE))
     query = "" if intent or not note else "\n".join([note.summary, *note.next_steps])
     learned = inject(repo, query, intent=intent, budget=max(budget - tokens(state) - 1, 0), limit=limit)
@@ -67,8 +68,10 @@ def _intent(intent: Event[Intent] | None) -> Iterator[str]:
         yield from _points("non-goal", body.non_goals)
 
 
-def _verdict(verdict: Event[Verdict] | None) -> Iterator[str]:
-    if verdict:
+def _verdict(verdict: Event[Verdict] | None, revoked: bool) -> Iterator[str]:
+    if verdict and revoked:
+        yield f"Last verdict {short(verdict.id)}: revoked, so it counts for nothing"
+    elif verdict:
         yield f"Last verdict {short(verdict.id)}: {verdict.body.result}"
         if verdict.body.result is not Result.PASS:
             yield from _points("reason", verdict.body.reasons)

@@ -55,5 +55,6 @@ def _outside(repo: Repo, intent: Event[Intent], edited: list[str], memory: Memor
     return (
         f"agentops: outside the scope of intent {name} ({one_line(', '.join(intent.body.scope), 200)}): "
         f"{one_line(', '.join(gated), 400)}. A verdict will not cover that. Leave it, or if the task needs it, "
-        f"widen the scope: ao intent new --revises {name} --scope GLOB... For other work, make a new intent."
+        f"run `ao intent new --revises {name} --scope GLOB...` with the old paths and the new. For other work, make a "
+        "new intent."
     )
