@@ -116,6 +116,25 @@ def test_codex_configuration_comes_back_byte_for_byte(text):
     assert without_server(installed, "config") == text
 
 
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_what_the_user_wrote_after_our_server_stays(newline):
+    before, after = "a = 1\n", '\n# Needs the VPN\n[mcp_servers.other]\ncommand = "y"\n'
+    tuned = '# Mine\nenabled_tools = [\n  "why",\n]\n\n[mcp_servers.agentops.env]\nA = "1"\n'
+    text = (with_server(before, "config") + tuned + after).replace("\n", newline)
+    assert without_server(text, "config") == (before + after).replace("\n", newline)
+    with pytest.raises(AgentOpsError, match="by hand"):
+        without_server(text.replace("servers.agentops]", 'servers."agentops"]'), "config")
+
+
+def test_read_only_settings_are_refused_and_nothing_is_written(world):
+    repo = world.plain()
+    repo.write(".claude/settings.json", THEIRS)
+    (repo.path / ".claude/settings.json").chmod(0o444)
+    before = files(repo.path)
+    assert "settings.json is read-only" in repo.refused("setup", "claude")
+    assert files(repo.path) == before
+
+
 def test_settings_that_cannot_be_read_are_refused_and_nothing_is_written(world):
     repo = world.plain()
     for agent, name, content, cause in (

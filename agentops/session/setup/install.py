@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import shutil
+import stat
 from importlib import resources
 from pathlib import Path
 
@@ -42,6 +43,8 @@ def setup(agent: str, project: str | None, *, remove: bool = False) -> Installed
         file = home / "config.toml"
         plan[file] = (settings.without_server if remove else settings.with_server)(_read(file), str(file))
     changes = {file: text for file, text in plan.items() if text != _read(file)}
+    if locked := [file for file in changes if file.exists() and not file.stat().st_mode & stat.S_IWUSR]:
+        raise AgentOpsError(f"{locked[0]} is read-only")
     for file, text in changes.items():
         _write(file, text, tops=(home, skills.parent))
     written, removed = ([str(f) for f, text in changes.items() if (text is None) == gone] for gone in (False, True))

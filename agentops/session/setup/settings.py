@@ -1,5 +1,6 @@
 """The text of a settings file with our entries in it, or without them. None stands for no file."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -7,6 +8,8 @@ from agentops.errors import AgentOpsError
 from agentops.session.setup import agents, json_text
 
 _BOM = "\ufeff"
+# Our table, or one inside it, up to its last value. The comments after that are about what follows.
+_OUR_TABLE = r"^\[mcp_servers\.agentops[.\]].*\n?(?:(?:[ \t]*+(?:#.*+)?\r?\n)*+[ \t]*[^\[#\s].*\n?)*+"
 
 
 def with_hooks(text: str | None, agent: str, name: str) -> str:
@@ -51,15 +54,14 @@ def with_server(text: str | None, name: str) -> str:
 
 
 def without_server(text: str | None, name: str) -> str | None:
-    import tomlkit
-
     if text is None or _servers(text, name).get("agentops", {}).get("args") != agents.MCP_SERVER["args"]:
         return text
-    document: Any = tomlkit.parse(text.removeprefix(_BOM))
-    del document["mcp_servers"]["agentops"]
-    left = _BOM * text.startswith(_BOM) + tomlkit.dumps(document)
     # The table came with a newline ahead of it.
-    return (left.removesuffix("\n").removesuffix("\r") if text.startswith(left) else left) or None
+    left = re.sub(rf"(?m)\r?\n{_OUR_TABLE}\Z|(?:^\r?\n)?{_OUR_TABLE}", "", text.removeprefix(_BOM))
+    by_hand = f"{name}: take mcp_servers.agentops out by hand, and run this again"
+    if "agentops" in _servers(left, by_hand):
+        raise AgentOpsError(by_hand)
+    return _BOM * text.startswith(_BOM) + left or None
 
 
 def _servers(text: str, name: str) -> dict[str, Any]:
