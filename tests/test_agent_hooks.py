@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from agentops.errors import AgentOpsError
 from agentops.session.lifecycle import dispatch, protocol
 from agentops.session.setup.agents import command
+from agentops.session.setup.settings import with_hooks
 from tests.agents import context, edit, hook, shell
 from tests.world import data
 
@@ -76,6 +77,21 @@ def test_an_editing_tool_cannot_disarm_the_hooks(repo):
     for call in (edit(repo.path / ".git/hooks/pre-commit"), edit(settings_file, new_string='"disableAllHooks": true')):
         assert hook(repo, "PreToolUse", **call)["hookSpecificOutput"]["permissionDecision"] == "deny"
     assert hook(repo, "PreToolUse", **edit(settings_file, new_string='"model": "opus"')) is None
+
+
+def test_settings_may_be_rewritten_as_long_as_the_hooks_stay_on(repo, world):
+    def denied(clone, call):
+        return "deny" in str(hook(clone, "PreToolUse", **call))
+
+    ours = with_hooks('{"env": {"AGENTOPS_HOOKS_OFF": "forge"}}', "claude", "")
+    repo.write(".claude/settings.json", ours)
+    assert not denied(repo, edit(".claude/settings.json", content=ours.replace("{", '{"model": "opus", ', 1)))
+    assert denied(repo, edit(".claude/settings.json", content="{}"))
+    assert denied(repo, edit(".git/config", old_string="[core]", new_string="[core]\nhooksPath = none"))
+    patch = f"*** Update File: .codex/hooks.json\n-{command('PreToolUse')}"
+    assert denied(repo, {"tool_name": "apply_patch", "tool_input": {"command": patch}})
+    at_home = edit(world.home / ".claude/settings.json", content='{"disableAllHooks": true}')
+    assert denied(repo, at_home) and not denied(world.plain("other"), at_home)
 
 
 @pytest.mark.parametrize("start", [["-m", "agentops.hook", "agent"], ["-m", "agentops", "hook"]])

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agentops.errors import AgentOpsError
+from agentops.session.adoption import HOOK_MARK
 from agentops.session.setup import agents, install, json_text
 from agentops.session.setup.settings import with_hooks, with_server, without_hooks, without_server
 from tests.world import PROJECT, tool
@@ -39,7 +40,7 @@ def test_setup_repeats_and_reverses(world, agent):
         PROJECT / "skills/validate/SKILL.md"
     ).read_text()
     everything = b"".join(filter(None, files(repo.path).values())).decode()
-    assert agents.MARK in everything and str(world.folder) not in everything and str(PROJECT) not in everything
+    assert HOOK_MARK in everything and str(world.folder) not in everything and str(PROJECT) not in everything
     assert install.setup(agent, str(repo.path)).written == []
     repo.ao("setup", agent, "--remove")
     assert files(world.folder) == before
@@ -62,7 +63,7 @@ def test_user_setup_goes_to_the_home_and_through_links(world):
     link.parent.mkdir()
     link.symlink_to(real)
     world.here.ao("setup", "claude", "--user")
-    assert link.is_symlink() and agents.MARK in real.read_text() and real.stat().st_mode & 0o777 == 0o600
+    assert link.is_symlink() and HOOK_MARK in real.read_text() and real.stat().st_mode & 0o777 == 0o600
     world.here.ao("setup", "claude", "--user", "--remove")
     assert real.read_text() == THEIRS
     world.here.ao("setup", "codex", "--user", CODEX_HOME=world.folder / "elsewhere")
@@ -99,7 +100,7 @@ def test_settings_come_back_byte_for_byte(text):
 
 
 def test_an_older_hook_of_ours_is_replaced_and_its_neighbour_stays():
-    mine, old = {"command": "say hi"}, {"command": f"python -m {agents.MARK} Old"}
+    mine, old = {"command": "say hi"}, {"command": f"python -m {HOOK_MARK} Old"}
     text = with_hooks(
         json.dumps({"hooks": {"Stop": [{"hooks": [old, mine]}], "Old": [{"hooks": [old]}]}}), "claude", ""
     )

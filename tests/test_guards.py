@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from agentops.session import guards
 from agentops.session.guards import rules, shell
+from agentops.session.setup.settings import with_hooks
 
 SHORTCUTS = {
     "skips the gate": [
@@ -62,6 +63,11 @@ SHORTCUTS = {
         "git commit -m x || git commit -m x --no-verify",
         "(cd ../scratch && ls); git commit -n",
         'cd "$somewhere" && git commit -n',
+        "cd ../scratch; cd -; git commit -n",
+        "pushd ../scratch; popd; git commit -n",
+        'here=$(pwd); cd ../scratch; cd "$here" && git commit -n',
+        "git init && git commit -n",
+        "git init -b main fixture && git commit -n",
     ],
     "skips git hooks": [
         "SKIP=agentops-gate git commit",
@@ -103,6 +109,18 @@ SHORTCUTS = {
         "sed -i 1aexit .git/hooks/pre-commit",
         'rm "$(git rev-parse --show-toplevel)/.git/hooks/pre-commit"',
         "rm -r .husky",
+        "mv .git/hooks/pre-commit{,.bak}",
+        "rm .git/hooks/pre-{commit,push}",
+        "rm .git/hooks/pre-commit.legacy",
+        "find .git/hooks -type f -delete",
+        'rm "$(git rev-parse --git-path hooks)/pre-commit"',
+        'rm "$(git rev-parse --git-dir)/hooks/pre-commit"',
+        "echo 'hooksPath = /dev/null' >> .git/config",
+        "mv .agentops.toml /tmp",
+        "rm .claude/settings.json",
+        "rm -rf .claude/",
+        """echo '{"disableAllHooks": true}' > .claude/settings.local.json""",
+        "jq '.disableAllHooks = true' .claude/settings.json > new && mv new .claude/settings.json",
     ],
     "append-only": [
         "git update-ref -d refs/agentops/ledger",
@@ -111,6 +129,7 @@ SHORTCUTS = {
         "git push -f origin refs/agentops/ledger",
         "git push origin +refs/agentops/ledger",
         "git push origin :refs/agentops/ledger",
+        "git push origin --delete agentops/ledger",
         "git push --mirror origin",
         "git fetch origin '+refs/agentops/*:refs/agentops/*'",
         "git filter-branch --tree-filter true -- --all",
@@ -176,6 +195,13 @@ HONEST = [
     "cd ../scratch && git commit -n && rm -r .git/hooks",
     "git -C ../scratch commit --no-verify",
     "cd $(mktemp -d) && git init && git commit --allow-empty -n -m x",
+    'tmp=$(mktemp -d); git init -q "$tmp"; git -C "$tmp" commit -n; rm -r "$tmp/.git/hooks"',
+    "git init -q build/fixture && cd build/fixture && mkdir a && cd a && git commit -n",
+    "cp .git/hooks/pre-commit{,.bak}",
+    "find .git/hooks -name '*.sample' -delete",
+    "rm .claude/settings.local.json tests/sample/.agentops.toml",
+    "echo '[gate]' >> .agentops.toml",
+    """jq '.model = "opus"' .claude/settings.json > new && mv new .claude/settings.json""",
     "git commit -m 'unclosed",
 ]
 DESTRUCTIVE = ["reset --hard", "clean -fd", "checkout -- .", "restore .", "stash drop", "push", "branch -D other"]
@@ -188,6 +214,7 @@ def folder(world):
     clone = world.empty()
     clone.write(".agentops.toml", "")
     clone.write(".git/hooks/pre-commit", "")
+    clone.write(".claude/settings.json", with_hooks(None, "claude", ""))
     clone.sh(
         "git config alias.ci commit; git config alias.yolo 'ci -n'; git config alias.save '!git add . && git ci -n'"
     )

@@ -2,6 +2,9 @@
 
 import os
 
+# By this, a hook in a settings file is known to be ours.
+HOOK_MARK = "agentops.hook agent"
+
 
 def adopted_root(path: str) -> str | None:
     """The top of the work tree that holds `path`, if that tree has a policy file. The path need not exist."""

@@ -20,6 +20,7 @@ DESTRUCTIVE = frozenset({"branch", "checkout", "clean", "push", "reset", "restor
 HOOKED = frozenset({"am", "commit", "merge", "pull", "push", "rebase"})
 
 _ALWAYS = r"agentops[_./]|refs/agentops|hookspath|\.git\b(?!/(?!hooks))|\.husky|uninstall|--remove|refs/\*"
+_FILES = r"--git-(?:common-dir|dir|path)|\.(?:claude|codex|cursor|gemini)(?:/(?:settings|hooks)|/?(?![\w/.-]))"
 _WITH_GIT = r"--no-v|--mirror|SKIP|HUSKY|LEFTHOOK|[\s=$]-[a-zA-Z]*n|agentops"
 _WITH_AO = r"\b(?:env|unset|exec)\b|CLAUDE|CODEX|GEMINI|OPENCODE|CURSOR"
 _SUBCOMMAND = r"\bgit\s+(?:-C\s+[\w./~-]+\s+|--no-pager\s+)*+(?=(\S+))"
@@ -36,7 +37,7 @@ def check(script: str, folder: str, *, worker: bool = False) -> str | None:
 
 def has_cue(script: str, *, worker: bool) -> bool:
     text = script.replace("\\\n", "").translate({ord(char): None for char in "\\\"'"})
-    if re.search(_ALWAYS, text, re.IGNORECASE):
+    if re.search(f"{_ALWAYS}|{_FILES}", text, re.IGNORECASE):
         return True
     if ("ao" in text or "agentops" in text) and re.search(_WITH_AO, text):
         return True

@@ -19,6 +19,7 @@ _VALUED = {
     "rebase": ("sXxC", "Sr", "--onto --strategy --strategy-option --exec"),
     "push": ("o", "", "--push-option --repo --receive-pack --exec"),
     "config": ("ft", "", "--file --blob --type --default --comment --value"),
+    "init": ("b", "", "--initial-branch --template --object-format"),
     "update-ref": ("m", "", ""),
     "symbolic-ref": ("m", "", ""),
     "checkout": ("bB", "", ""),

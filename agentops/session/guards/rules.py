@@ -14,7 +14,7 @@ from agentops.session.guards.shell import Call
 _AO = ("ao", "agentops")
 _HOOK_MANAGERS = ("pre-commit", "pre_commit", "prek", "lefthook", "husky")
 _GATE_SETTINGS = ("core.hookspath", "agentops.python")
-_LEDGER_NAME = r"refs/(?:agentops(?:/ledger|/\*|/?\Z)|\*)"
+_LEDGER_NAME = r"refs/(?:agentops(?:/ledger|/\*|/?\Z)|\*)|\A\+?agentops/ledger\Z"
 _OWN_IDENTITY = "keep your own identity, and for an independent verdict run `ao validate --judge NAME`"
 _MOST_ALIASES = 5
 
@@ -26,14 +26,16 @@ def denial(script: str, folder: str, *, worker: bool) -> str | None:
 def _denials(calls: Iterable[Call], script: str, worker: bool) -> Iterator[str]:
     made: list[str] = []
     for call in calls:
+        git = GitLine(call) if call.program == "git" else None
         # A repository that the script makes is a scratch one, wherever it is.
-        if call.program == "git" and call.words[1:2] == ["init"] and shell.UNKNOWN in call.folder:
-            made.append(call.folder)
-        if call.folder in made:
+        if git and git.command == "init":
+            new = os.path.normpath(shell.moved(git.folder, "".join(git.operands[:1])))
+            made += [] if os.path.lexists(f"{new}/.git") else [f"{new}/"]
+        if f"{os.path.normpath((git or call).folder)}/".startswith(tuple(made)):
             continue
-        yield from filter(None, _files(call))
-        if call.program == "git":
-            yield from _git(call, script, worker)
+        yield from filter(None, _files(call, script))
+        if git:
+            yield from _git(git, call, script, worker)
         elif (found := _switches(call) or _tools(call)) and adopted_root(call.folder):
             yield found
 
@@ -65,9 +67,9 @@ def _tools(call: Call) -> str | None:
     return None
 
 
-def _files(call: Call) -> Iterator[str | None]:
+def _files(call: Call, script: str) -> Iterator[str | None]:
     options = [word for word in call.words[1:] if word.startswith("-")]
-    named = [word for word in call.words[1:] if word not in options]
+    named = [each for word in call.words[1:] if not word.startswith("-") for each in _braces(word)]
     written, removed = list(call.writes), []
     if call.program in ("rm", "unlink", "shred", "truncate"):
         removed = named
@@ -75,6 +77,8 @@ def _files(call: Call) -> Iterator[str | None]:
         removed = named[:-1] if call.program == "mv" else []
         into_folder = os.path.isdir(shell.moved(call.folder, named[-1]))
         written += [os.path.join(named[-1], os.path.basename(n)) for n in named[:-1]] if into_folder else named[-1:]
+    elif call.program == "find" and "-delete" in options and not any("name" in each for each in options):
+        removed = named[:1]
     elif call.program == "chmod":
         disarms = any(re.fullmatch(r"[ugoa]*-[rw]*x[rw]*|[0-7]?[0246][0-7][0-7]", word) for word in call.words[1:3])
         removed = named if disarms else []
@@ -85,11 +89,17 @@ def _files(call: Call) -> Iterator[str | None]:
     for names, removing in ((written, False), (removed, True)):
         for name in names:
             # As in "$(git rev-parse --show-toplevel)/.git/hooks".
-            yield files.changing(shell.moved(call.folder, name.removeprefix(shell.UNKNOWN + "/")), removing=removing)
+            path = shell.moved(call.folder, name.removeprefix(shell.UNKNOWN + "/"))
+            yield files.removing(path) if removing else files.writing(path, script, call.folder)
 
 
-def _git(call: Call, script: str, worker: bool) -> Iterator[str]:
-    git = GitLine(call)
+def _braces(word: str) -> list[str]:
+    """As in `mv pre-commit{,.off}`."""
+    found = re.fullmatch(r"([^{]*)\{([^{}]*)\}(.*)", word)
+    return [found[1] + each + found[3] for each in found[2].split(",")] if found else [word]
+
+
+def _git(git: GitLine, call: Call, script: str, worker: bool) -> Iterator[str]:
     # A scratch repository is the agent's own business.
     if not adopted_root(git.folder):
         return

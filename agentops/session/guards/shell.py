@@ -34,6 +34,12 @@ _WRAPPERS = {
     "xargs": "-a -d -E -I -L -n -P -s",
 }
 _RUNNERS = ("uv run", "poetry run", "pipenv run", "pdm run", "pipx run", "bundle exec", "pnpm exec", "npm exec")
+# What the substitutions that scripts use to find a folder would print.
+_PRINTED = {
+    r"mktemp\b": "/dev/null/temporary",
+    r"git rev-parse --(?:absolute-git|git|git-common)-dir": f"{UNKNOWN}/.git",
+    r"git rev-parse --git-path hooks[)`]": f"{UNKNOWN}/.git/hooks",
+}
 
 Variables = dict[str, str | None]
 
@@ -65,11 +71,7 @@ def calls(script: str, folder: str) -> Iterator[Call]:
 
 def moved(folder: str, target: str) -> str:
     """Where `cd` would lead. A target that cannot be known is taken to stay in the same repository."""
-    return (
-        os.path.join(folder, UNKNOWN)
-        if UNKNOWN in target or target == "-"
-        else os.path.join(folder, os.path.expanduser(target))
-    )
+    return os.path.join(folder, UNKNOWN if UNKNOWN in target else os.path.expanduser(target))
 
 
 class _Shell:
@@ -139,8 +141,10 @@ class _Shell:
     def _started(self, call: Call) -> Iterator[Call]:
         yield call
         rest = call.words[1:]
-        if call.program in ("cd", "pushd"):
-            self.folder = moved(self.folder, rest[-1] if rest else "~")
+        if call.program in ("cd", "pushd", "popd"):
+            target = "-" if call.program == "popd" else rest[-1] if rest else "~"
+            target = (self.variables.get("OLDPWD") or UNKNOWN) if target == "-" else target
+            self.variables["OLDPWD"], self.folder = self.folder, moved(self.folder, target)
         elif call.program == "eval":
             yield from call.running(" ".join(rest))
         elif call.program in _SHELLS:
@@ -156,6 +160,10 @@ class _Shell:
             return re.sub(r"(?s)\\(.)", r"\1", text)
         if node.type in ("raw_string", "ansi_c_string"):
             return text.removeprefix("$")[1:-1]
+        if text in ("$PWD", "${PWD}", "$(pwd)", "`pwd`"):
+            return self.folder
+        if node.type == "command_substitution":
+            return next((found for start, found in _PRINTED.items() if re.match(rf"\W+{start}", text)), UNKNOWN)
         if node.type in ("simple_expansion", "expansion"):
             return self.variables.get(text.strip("${}"), UNKNOWN) or ""
         if node.type in ("command_name", "concatenation") and depth < _MAX_NESTING:

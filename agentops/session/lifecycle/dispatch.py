@@ -59,5 +59,6 @@ def _guard(message: Message, worker: bool) -> str | None:
     if hidden := [file for file in message.files if "/." in file]:
         from agentops.session.guards import files
 
-        return next(filter(None, (files.editing(file, message.before, message.after) for file in hidden)), None)
+        reasons = (files.editing(file, message.before, message.after, message.folder) for file in hidden)
+        return next(filter(None, reasons), None)
     return None

@@ -70,10 +70,13 @@ class Message:
         given = given if isinstance(given, dict) else {}
         self.command = _text(given, "command") if tool in _SHELL_TOOLS else ""
         self.command_folder = os.path.join(self.folder, _path(given, "workdir", "dir_path", "working_directory"))
-        self.before, self.after = _text(given, "old_string"), _text(given, "new_string", "content")
+        # None stands for all that the file holds.
+        self.before = None if "content" in given else _text(given, "old_string", "oldString")
+        self.after = _text(given, "new_string", "newString", "content")
         named = [_path(given, "file_path", "filePath", "notebook_path", "path")] if tool in _EDIT_TOOLS else []
         if tool == "apply_patch":
-            named = re.findall(_PATCHED, _path(given, "command", "patchText"))
+            named = re.findall(_PATCHED, patch := _path(given, "command", "patchText"))
+            self.before, self.after = ("\n".join(re.findall(rf"(?m)^[{sign}](.*)", patch)) for sign in "-+")
         self.files = [os.path.normpath(os.path.join(self.folder, name)) for name in named if name]
 
     def denial(self, reason: str) -> dict[str, object]:

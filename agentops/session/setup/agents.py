@@ -7,8 +7,8 @@ from typing import Any
 
 import msgspec
 
-# By this, a hook in a settings file is known to be ours.
-MARK = "agentops.hook agent"
+from agentops.session.adoption import HOOK_MARK
+
 # Settings get committed, so they name no path. `ao init` notes each clone's interpreter in its git config.
 _NOTED = 'p=$(git config agentops.python) && [ -x "$p" ] && exec "$p" -I -m'
 MCP_SERVER = {
@@ -66,7 +66,7 @@ def folders(name: str, project: str | None) -> tuple[Path, Path]:
 
 def command(event: str) -> str:
     """For a teammate without AgentOps this does nothing, and no other program named `ao` can block the agent."""
-    return f"sh -c {shlex.quote(f'{_NOTED} {MARK} {event}; ao hook {event} 2>/dev/null || true')}"
+    return f"sh -c {shlex.quote(f'{_NOTED} {HOOK_MARK} {event}; ao hook {event} 2>/dev/null || true')}"
 
 
 def hooks(name: str) -> dict[str, dict[str, Any]]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from agentops.errors import AgentOpsError
+from agentops.session.adoption import HOOK_MARK
 from agentops.session.setup import agents, json_text
 
 _BOM = "\ufeff"
@@ -32,7 +33,7 @@ def with_hooks(text: str | None, agent: str, name: str) -> str:
 
 
 def without_hooks(text: str | None, name: str) -> str | None:
-    if text is None or agents.MARK not in text:
+    if text is None or HOOK_MARK not in text:
         return text
     _load(text, name)
     text = _cleared(text)
@@ -94,7 +95,7 @@ def _ours(settings: dict[str, Any]) -> Iterator[list[Any]]:
     for event, entries in settings.get("hooks", {}).items():
         for at, entry in _objects(entries):
             places = [([], entry), *((["hooks", inner], handler) for inner, handler in _objects(entry.get("hooks")))]
-            yield from (["hooks", event, at, *rest] for rest, each in places if agents.MARK in str(each.get("command")))
+            yield from (["hooks", event, at, *rest] for rest, each in places if HOOK_MARK in str(each.get("command")))
 
 
 def _objects(entries: object) -> list[tuple[int, dict[str, Any]]]:
