@@ -114,7 +114,7 @@ def test_workers_side_by_side_are_never_promised_more_than_the_cost_limit(repo, 
     opened, ann, options = repo.open(), Actor("Ann", "ann@example.com", "ann"), Options(max_cost_usd=10)
     run = append(opened, ann, "Run", Run("crank", opened.head(), options))
     lead = Lead(opened, ann, History(run, options, [], None), Progress(), bool)
-    lead.desk.create(world.home)
+    lead.desk.create(world.home, "ann")
     lead.side_by_side = 2
 
     assert [lead.allowance("first"), lead.allowance("second")] == [5, 5]

@@ -298,3 +298,23 @@ def test_cancelling_a_finished_run_does_not_bring_back_its_deleted_branch(crew):
     crew.repo.git("branch", "-D", crew.run("rpi", "start", crew.intent())["branch"])
     crew.run("rpi", "cancel")
     assert crew.repo.git("branch", "--list", "agentops/*") == ""
+
+
+@pytest.mark.parametrize(
+    "mishap",
+    [
+        "mkdir ../0 ../build ../zz",
+        'echo junk > "$(git rev-parse --git-dir)/index"',
+        'main=$(git rev-parse --git-common-dir); rm .git; git -C "$main" worktree prune',
+    ],
+)
+def test_work_survives_a_folder_beside_the_worktree_and_damage_to_its_git_files(crew, mishap):
+    crew.on("implement", f"{FIX}; touch src/new; {mishap}")
+    report = crew.run("rpi", "start", crew.intent())
+    assert crew.repo.git("diff", "--name-only", "main", report["branch"]) == "src/a.txt\nsrc/new"
+    assert crew.repo.git("status", "--porcelain") == ""
+
+
+def test_edits_are_seen_where_git_is_set_to_assume_files_unchanged(crew):
+    crew.repo.git("config", "core.ignoreStat", "true")
+    assert crew.subjects(crew.run("rpi", "start", crew.intent())) == ["Fix a"]

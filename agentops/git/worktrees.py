@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import os
 import shutil
+import tempfile
 from collections.abc import Callable, Iterator
 
 from agentops import paths
@@ -52,7 +53,9 @@ def remove(repo: Repo, folder: str, branch: str) -> None:
 
 
 def stage(worktree: Repo, tree: str) -> None:
-    worktree.run(*_NO_HOOKS, "read-tree", "-u", "--reset", "--no-recurse-submodules", tree)
+    worktree.run(
+        *_NO_HOOKS, "-c", "core.ignoreStat=false", "read-tree", "-u", "--reset", "--no-recurse-submodules", tree
+    )
 
 
 def restore(worktree: Repo, tree: str, except_for: Callable[[str], bool]) -> None:
@@ -76,9 +79,15 @@ def commit(
     )
 
 
-def files(worktree: Repo) -> str:
+def files(worktree: Repo, base: str) -> str:
     """The tree of all that is not ignored, less nested repositories."""
-    return trees.snapshot(worktree, _NoFolders(worktree.root)).tree
+    with contextlib.suppress(GitError):
+        return trees.snapshot(worktree, _NoFolders(worktree.root)).tree
+    # Its index or its git directory is damaged. A new index has to read every file, so it is the second choice.
+    with tempfile.TemporaryDirectory(prefix="agentops-") as folder:
+        mended = worktree.with_env(GIT_DIR=worktree.common_dir, GIT_INDEX_FILE=os.path.join(folder, "index"))
+        mended.run(*_NO_HOOKS, "-c", "core.splitIndex=false", "read-tree", base)
+        return trees.snapshot(mended, _NoFolders(worktree.root)).tree
 
 
 def tree_of(repo: Repo, commit: str) -> str:

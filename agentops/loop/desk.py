@@ -32,8 +32,9 @@ class Desk:
         self.cancel_request = self.folder / "cancel"
         self._now = self.folder / "now"
 
-    def create(self, home: Path) -> None:
+    def create(self, home: Path, project: str) -> None:
         self._now.mkdir(parents=True)
+        (self.folder / "project").write_bytes(os.fsencode(project))
         (self.folder / "home").write_bytes(os.fsencode(home / self.run[:16]))
 
     def exists(self) -> bool:
@@ -43,6 +44,11 @@ class Desk:
     def home(self) -> Path:
         """Noted at the start, so that a resume under another environment finds the worktrees."""
         return Path(os.fsdecode((self.folder / "home").read_bytes()))
+
+    @property
+    def project(self) -> str:
+        """The name of the checkout's folder, which a resume from another worktree would not know."""
+        return os.fsdecode((self.folder / "project").read_bytes())
 
     @contextlib.contextmanager
     def held(self, patience: float) -> Iterator[int]:

@@ -1,6 +1,7 @@
 """Starts, resumes and cancels runs. Resuming is starting again, with the recorded steps standing in for their work."""
 
 import contextlib
+import os
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -35,7 +36,7 @@ def start(repo: Repo, actor: Actor, body: Run, progress: Progress, approve: Appr
     """Returns the run's id once it has ended."""
     home = desk.state_home(repo)
     run = append(repo, actor, _title(body), body)
-    (own := Desk(repo, run.id)).create(home)
+    (own := Desk(repo, run.id)).create(home, os.path.basename(repo.root))
     with own.held(_TAKE_OVER_SECONDS) as lock:
         progress.note(f"run {short(run.id)}: worker {body.options.worker}, judge {body.options.judge}")
         _drive(Lead(repo, actor, History(run, body.options, [], None), progress, approve), lock)

@@ -4,7 +4,6 @@ import contextlib
 import os
 import shutil
 from collections.abc import Callable
-from pathlib import Path
 
 from agentops.errors import AgentOpsError
 from agentops.events.base import Event, short
@@ -24,16 +23,13 @@ class Workplace:
         self.lead, self.task = lead, task
         self.watch = Watch(lead, task)
         self.home = lead.desk.home / "tasks" / task
+        # Build tools take the project's name from its folder.
+        self.folder = self.home / "tree" / lead.desk.project
         self.ref = names.work_refs(lead.run) + task
         self._branch = names.task_branch(lead.run, task)
         # It exists while the files hold work that the ref does not, and says how to save them.
         self._unsaved = self.home / "unsaved"
         self._ready: tuple[str, str, Repo] | None = None
-
-    @property
-    def folder(self) -> Path:
-        """Build tools take the project's name from its folder."""
-        return next((self.home / "tree").glob("*"), self.home / "tree" / os.path.basename(self.lead.repo.root))
 
     def enter(self, base: str, tree: str, may_change: Callable[[str], bool] = lambda _: False) -> Repo:
         """The worktree at `base` with the files of `tree`, made ready by the policy's `setup`.
@@ -67,7 +63,7 @@ class Workplace:
     def save(self) -> None:
         if self._unsaved.exists() and self.folder.exists():
             base, _, git_dir = os.fsdecode(self._unsaved.read_bytes()).partition(" ")
-            self.keep(base, worktrees.files(worktrees.at(self.lead.repo, str(self.folder), git_dir)))
+            self.keep(base, worktrees.files(worktrees.at(self.lead.repo, str(self.folder), git_dir), base))
         self._unsaved.unlink(missing_ok=True)
 
     def keep(self, base: str, tree: str) -> str:
