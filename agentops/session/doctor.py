@@ -86,7 +86,7 @@ def _ledger(repo: Repo) -> Findings:
     for each in report.invalid:
         yield f"commit {short(each.commit)} is invalid: {each.problem}", f"ao revoke {short(each.commit)} -m REASON"
     if report.unreadable:
-        yield f"{len(report.unreadable)} events come from a later release", "upgrade agentops-ledger"
+        yield f"{len(report.unreadable)} events come from a later release", "install a later release of AgentOps"
 
 
 def _sync(repo: Repo) -> Findings:

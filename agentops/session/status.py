@@ -43,6 +43,7 @@ class Status(msgspec.Struct, frozen=True):
     intent: Summary | None
     item: ItemStatus | None
     verdict: Summary | None
+    verdict_revoked: bool
     handoff: HandoffNote | None
     changed: int
     uncovered: list[Uncovered]
@@ -63,6 +64,7 @@ def status(repo: Repo, *, refresh: bool = False) -> Status:
     any_handoff = catalog.latest(Filter([Handoff.type]))
     handoff = _meanwhile(lambda: handoffs.first_to_read(repo, branch, email) if any_handoff else None)
     verdict = catalog.latest(Filter([Verdict.type], intent.id)) if intent else None
+    revoked = bool(verdict and catalog.replaced_by(verdict.id))
     asked = catalog.get(intent.id, Intent).body if intent else None
     item = _item(repo, asked, refresh) if asked else None
     answer = outlook(repo, asked.scope if asked else ["**"], verdict)
@@ -76,13 +78,14 @@ def status(repo: Repo, *, refresh: bool = False) -> Status:
         intent=intent,
         item=item,
         verdict=verdict,
+        verdict_revoked=revoked,
         handoff=handoff(),
         changed=answer.changed,
         uncovered=answer.uncovered,
         events=catalog.count(),
         unpublished=unpublished,
         problems=len(problems),
-        next=repair or _next(repo, intent, item, verdict, answer),
+        next=repair or _next(repo, intent, item, None if revoked else verdict, answer),
     )
 
 

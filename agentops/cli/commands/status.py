@@ -30,7 +30,7 @@ def _words(now: Status) -> Iterator[str]:
         since = {None: "", True: "has changed since the intent was made", False: "unchanged"}[now.item.changed]
         yield f"item     {', '.join(filter(None, (now.item.id, now.item.state, since)))}"
     if now.verdict:
-        yield f"verdict  {short(now.verdict.id)} {now.verdict.result}"
+        yield f"verdict  {short(now.verdict.id)} {now.verdict.result}" + ", revoked" * now.verdict_revoked
     if now.handoff:
         from agentops.render import handoffs
 
