@@ -197,3 +197,15 @@ def test_half_of_a_verdict_does_not_land_because_upstream_touched_the_other_half
     ann.judged("Take the other half back")
     ann.commit()
     assert lands(world, ann) == {"src/a.txt": "exact"}
+
+
+def test_a_verdict_that_was_split_over_commits_and_rebased_meets_every_commit(world):
+    ann = world.team("[gate]\nevery_commit = true")
+    ann.git("switch", "-qc", "topic")
+    ann.edit("src/a.txt", 1, "first half")
+    ann.edit("src/b.txt", 1, "second half")
+    ann.judged()
+    ann.sh("git commit -qm First src/a.txt && git commit -qam Second")
+    trunk_moves(ann, replace(20, "upstream"))
+    ann.git("rebase", "-q", "origin/main")
+    assert lands(world, ann) == {"src/a.txt": "carried", "src/b.txt": "exact"}

@@ -1,6 +1,5 @@
 """Puts each commit to the gate, under the policy that it was made under, and names the answers."""
 
-import contextlib
 import enum
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -11,7 +10,6 @@ from agentops import paths, policy
 from agentops.errors import IncompleteHistory
 from agentops.events.verdict import Waiver
 from agentops.gate import decide, starts, trunks
-from agentops.gate.chain import LEFT_OUT
 from agentops.gate.question import Answer, Covered, Question, Start
 from agentops.git import graph, history
 from agentops.git.graph import Node
@@ -157,21 +155,7 @@ class Auditor:
         answer = self._answer(question)
         found = {} if node.parents[1:] else {path: Coverage(path, Status.EXEMPT) for path in changed}
         found |= {each.path: Coverage(each.path, Status.UNCOVERED, reason=each.reason) for each in answer.uncovered}
-        return found | {each.change.path: self.named(each) for each in (*answer.covered, *self._rest(question, answer))}
-
-    def _rest(self, question: Question, answer: Answer) -> list[Covered]:
-        """The later part of a split verdict. Seen from its parent, a part that was carried there looks left out."""
-        missing = {each.path: found[1] for each in answer.uncovered if (found := LEFT_OUT.search(each.reason))}
-        if not missing:
-            return []
-        landed: dict[str, set[str]] = {}
-        for path in set(missing.values()):
-            last = graph.walk(self.repo, [f"{question.end}^"], "-1", touching=[path])
-            earlier = Auditor(self.catalog, self.tip, self.start, [path])
-            with contextlib.closing(earlier.rulings):
-                landed[path] = {g.id for each in earlier.alone(last).values() for c in each.values() for g in c.by}
-        covered = self._answer(msgspec.structs.replace(question, whole_in=[])).covered
-        return [c for c in covered if c.change.path in missing and landed[missing[c.change.path]].issuperset(c.by)]
+        return found | {each.change.path: self.named(each) for each in answer.covered}
 
     def _starts(self, node: Node) -> list[Start]:
         """A merge needs a verdict to drop what the trunk had, whichever parent brought that along."""

@@ -10,6 +10,7 @@ from agentops.errors import AgentOpsError
 from agentops.gate import reasons
 from agentops.gate.chain import Chains, rulings_of
 from agentops.gate.question import INDEX, Answer, Covered, Question, Start, Uncovered
+from agentops.gate.rebuild import Rebuilder
 from agentops.gate.spent import Past
 from agentops.gate.standing import Standing
 from agentops.gate.whole import Tree, Whole
@@ -88,7 +89,10 @@ def _cover(
     repo = standing.rulings.repo
     at_end = {path: change.after for path, change in origins[0].net.items()} if question.whole_in else {}
     trees = [Tree(repo, name, at_end if name == question.end else {}) for name in question.whole_in]
-    searches = [(o, _chains(standing, o, Past(repo, o.commit, question.tips, set(gated)), trees)) for o in origins]
+    rebuilder = cleanup.enter_context(contextlib.closing(Rebuilder(repo, [*question.tips, *question.trunks])))
+    searches = [
+        (o, _chains(standing, o, Past(repo, o.commit, question.tips, set(gated)), rebuilder, trees)) for o in origins
+    ]
     covered: dict[str, Covered] = {}
     refused: dict[str, str] = {}
 
@@ -110,9 +114,7 @@ def _cover(
         return covered, {path: "" for path in gated if path not in covered}
 
     from agentops.gate.carry import Carrier
-    from agentops.gate.rebuild import Rebuilder
 
-    rebuilder = cleanup.enter_context(contextlib.closing(Rebuilder(repo, [*question.tips, *question.trunks])))
     unverifiable: dict[str, str] = {}
     for origin, chains in searches:
         wanted = open_changes(origin)
@@ -128,12 +130,12 @@ def _cover(
     return covered, {path: refused.get(path, "never judged") for path in gated if path not in covered}
 
 
-def _chains(standing: Standing, origin: _Origin, past: Past, trees: list[Tree]) -> Chains:
+def _chains(standing: Standing, origin: _Origin, past: Past, rebuilder: Rebuilder, trees: list[Tree]) -> Chains:
     if not trees:
         return Chains(standing, past, None)
     at_start = {path: change.before for path, change in origin.net.items()}
     start = Tree(standing.rulings.repo, origin.commit, at_start) if origin.commit else None
-    return Chains(standing, past, Whole(standing, past, start, trees))
+    return Chains(standing, past, Whole(standing, past, rebuilder, start, trees))
 
 
 def _origins(repo: Repo, question: Question, cleanup: contextlib.ExitStack) -> Iterator[_Origin]:

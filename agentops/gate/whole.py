@@ -1,6 +1,7 @@
 """A judged change may be split over commits, but it is pushed whole."""
 
 from agentops.events.verdict import Change
+from agentops.gate.rebuild import Rebuilder
 from agentops.gate.spent import Past
 from agentops.gate.standing import Standing
 from agentops.git import changes
@@ -33,9 +34,12 @@ class Tree:
 class Whole:
     """Looks from one start."""
 
-    def __init__(self, standing: Standing, past: Past, start: Tree | None, trees: list[Tree]) -> None:
+    def __init__(
+        self, standing: Standing, past: Past, rebuilder: Rebuilder, start: Tree | None, trees: list[Tree]
+    ) -> None:
         self._standing = standing
         self._past = past
+        self._rebuilder = rebuilder
         self._start = start
         self._trees = trees
         self._left_out: dict[str, str | None] = {}
@@ -58,9 +62,10 @@ class Whole:
         at_start = self._start.states([change.path for change in open_changes]) if self._start else []
         upstream = {change.path: state for change, state in zip(open_changes, at_start, strict=False) if state}
         for change in open_changes:
-            if held[change.path] <= {change.before, upstream.get(change.path, change.before)} and not (
-                self._taken_back(ruling, change, rebased=held[change.path] != {change.before})
-            ):
+            rebased = held[change.path] != {change.before}
+            if not held[change.path] <= {change.before, upstream.get(change.path, change.before)}:
+                continue
+            if not (self._taken_back(ruling, change, rebased=rebased) or (rebased and self._landed(ruling, change))):
                 return change.path
         return None
 
@@ -69,8 +74,14 @@ class Whole:
         rulings = self._standing.rulings
         later = rulings.arriving_after(change.path, change.before, ruling.id)
         if rebased:
-            if self._past.has(ruling, change):
-                return True
             later += rulings.leaving(change.path, change.after)
             later += [edge for edge in rulings.recent(change.path, _RECENT_RULINGS) if ruling.id in edge.through]
         return not all(self._standing.weigh(edge.ruling)[1] for edge in later)
+
+    def _landed(self, ruling: Ruling, change: Change) -> bool:
+        """The start has the change already, as it was judged or carried."""
+        if self._past.has(ruling, change):
+            return True
+        steps = self._past.since(ruling, change.path) if change.before and change.after else []
+        carried = (self._rebuilder.judged_state(change.path, f"{change.before}", step) for step in steps)
+        return change.after in carried and self._rebuilder.is_published(change.path, f"{change.before}")
