@@ -51,7 +51,7 @@ def _next_step(verdict: Verdict, name: str) -> str | None:
     if facts.standing_fail:
         return f"change the work, or have a person run: ao revoke {short(facts.standing_fail)} -m REASON"
     if set(facts.candidate.outside) - set(facts.candidate.exempt):
-        return f"undo those changes, or give a whole new scope: ao intent new --revises {short(verdict.intent)} --scope GLOB..."
+        return f"undo those, or replace the scope: ao intent new --revises {short(verdict.intent)} --scope GLOB..."
     if verdict.result is Result.FAIL or any(run.outcome != "passed" for run in facts.checks):
         return "fix it, then: ao validate"
     if facts.require_premortem and facts.premortem_failed:
