@@ -111,7 +111,7 @@ def test_status_follows_the_loop(repo):
     repo.edit("src/a.txt", 1, "done")
     assert next_step() == "ao validate"
     repo.ao("validate")
-    assert next_step() == "git commit" and intent[:8] in repo.ao("status").out
+    assert next_step() == "git add -A && git commit" and intent[:8] in repo.ao("status").out
     repo.commit()
     repo.ao("intent", "close")
     assert repo.ao("status", "--json").json["intent"] is None and repo.ao("intent", "list").out == ""
