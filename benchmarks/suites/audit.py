@@ -43,9 +43,7 @@ def run(bench):
     ):
         timed = at_each_size(*arguments.split())
         bench.compare(f"`ao {arguments}`, whole ledger", timed, "`git log` of the ledger", log, runs=3)
-        bench.report(
-            f"`ao {arguments}`, memory", f"{timed[-1].peak_megabytes:,.0f} MB", "300 MB", timed[-1].peak_megabytes / 300
-        )
+        bench.memory(f"`ao {arguments}`", timed[-1], 300)
     for repo in repos:
         bench.sh(repo, f"echo unjudged >> {HOT} && git commit -qam Unjudged --no-verify")
     bench.compare("`ao why` on a hot file that is uncovered", at_each_size("why", HOT), START, PYTHON_START, 10)
