@@ -13,5 +13,6 @@ def main() -> None:
 
         dispatch.main(sys.argv[2])
     from agentops.cli.root import run
+    from agentops.render.output import leave
 
-    raise SystemExit(run())
+    leave(run())

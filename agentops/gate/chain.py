@@ -24,13 +24,16 @@ class Chains:
 
     def find(self, change: Change, objection: Callable[[Edge], str | None] | None = None) -> list[Edge] | None:
         """The shortest chain. Another `objection` than the usual one can be given, to learn what is in the way."""
-        if not self.rulings.arriving(change.path, change.after, limit=1):
+        first = self.rulings.leaving(change.path, change.before)
+        direct = any(edge.change.after == change.after for edge in first)
+        if not (direct or (first and self.rulings.arriving(change.path, change.after, limit=1))):
             return None
         came_by: dict[State, Edge | None] = {change.before: None}
         waiting = [change.before]
         for state in waiting:
+            edges = first if state == change.before else self.rulings.leaving(change.path, state)
             # The edge that finishes goes first, so that the usual case weighs one verdict.
-            for edge in sorted(self.rulings.leaving(change.path, state), key=lambda e: e.change.after != change.after):
+            for edge in sorted(edges, key=lambda e: e.change.after != change.after):
                 if edge.change.after in came_by or (objection or self.objection)(edge):
                     continue
                 came_by[edge.change.after] = edge

@@ -10,5 +10,6 @@ if sys.argv[1:2] == ["agent"]:
     dispatch.main("".join(sys.argv[2:3]))
 
 from agentops.hook.git import main  # noqa: E402
+from agentops.render.output import leave  # noqa: E402
 
-sys.exit(main(sys.argv[1:]))
+leave(main(sys.argv[1:]))

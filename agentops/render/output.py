@@ -1,9 +1,10 @@
 """The one place that prints, and the one that turns errors into exit codes."""
 
+import contextlib
 import os
 import sys
 from collections.abc import Callable, Iterable
-from typing import TextIO, TypeVar
+from typing import NoReturn, TextIO, TypeVar
 
 import msgspec
 
@@ -51,6 +52,14 @@ def exit_code_of(action: Callable[[], int]) -> int:
         warn("interrupted")
         return 130
     return code
+
+
+def leave(code: int) -> NoReturn:
+    """End the process. Taking the interpreter apart first would add a sixth to the time of a hook."""
+    with contextlib.suppress(OSError):
+        sys.stderr.flush()
+        sys.stdout.flush()
+    os._exit(code)
 
 
 def plural(count: int, noun: str) -> str:

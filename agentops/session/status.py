@@ -82,16 +82,19 @@ def status(repo: Repo, *, refresh: bool = False) -> Status:
         handoff=handoff(),
         changed=answer.changed,
         uncovered=answer.uncovered,
-        events=catalog.count(),
-        unpublished=unpublished,
+        events=(events := catalog.count()),
+        unpublished=events if unpublished is None else unpublished,
         problems=len(problems),
         next=repair or _next(repo, intent, item, None if revoked else verdict, answer),
     )
 
 
-def _hooks_and_unpublished(repo: Repo) -> tuple[list[str], int]:
-    remote = remotes.team_remote(repo)
-    return git_hooks.inactive(repo), sync.unpublished(repo, remote) if remote else 0
+def _hooks_and_unpublished(repo: Repo) -> tuple[list[str], int | None]:
+    """None if nothing was ever published. Git would walk the whole ledger to count that."""
+    inactive, remote = git_hooks.inactive(repo), remotes.team_remote(repo)
+    if remote and not repo.resolve(sync.seen_ref(remote)):
+        return inactive, None
+    return inactive, sync.unpublished(repo, remote) if remote else 0
 
 
 def _meanwhile(work: Callable[[], T]) -> Callable[[], T]:
