@@ -66,6 +66,8 @@ def blocks(markdown: str) -> list[Block]:
 
     found: list[Block] = []
     nesting = 0
+    # Text pasted from a web page has a no-break space after a bullet, which would turn a criterion into a note.
+    markdown = re.sub(r"(?m)^([ \t]*(?:[-*+]|[0-9]+[.)]|#+))\xa0", r"\1 ", markdown)
     tokens = MarkdownIt("commonmark").disable("inline").parse(markdown)
     for index, token in enumerate(tokens):
         nesting += {"list_item_open": 1, "list_item_close": -1}.get(token.type, 0)

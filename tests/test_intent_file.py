@@ -127,3 +127,8 @@ def test_front_matter_that_a_fuzzer_broke_the_reader_with():
 def test_text_in_an_html_block_is_kept_and_a_comment_is_not():
     draft = parse("# T\n\n<!-- Fill this in -->\n\n<details>\nIt fails on Mondays\n</details>\n", "-")
     assert draft.notes == "It fails on Mondays"
+
+
+def test_a_no_break_space_after_a_bullet_loses_no_criterion():
+    draft = parse("#\xa0Retry\n\n-\xa0It retries\n", "-")
+    assert (draft.title, draft.criteria) == ("Retry", [("It retries", None)])

@@ -1,4 +1,4 @@
-"""Every agent hook, through the command that `ao setup` installs, and every MCP tool, on a large ledger."""
+"""Every agent hook, through the command that `ao setup` installs, and every MCP tool, at each ledger size."""
 
 import itertools
 import json
@@ -17,21 +17,31 @@ _numbers = itertools.count()
 
 
 def run(bench):
-    repo = bench.repo(bench.large)
+    repos = [_prepared(bench, events) for events in bench.sizes]
+    _hooks(bench, repos)
+    by_size = [anyio.run(_tools, bench, repo) for repo in repos]
+    start = statistics.median(Timed(PYTHON_START).once() for _ in range(15))
+    for what in by_size[0]:
+        times = [each[what] for each in by_size]
+        figure = " / ".join(f"{seconds * 1000:,.0f}" for seconds in times) + " ms"
+        bench.report(what, figure, f"Python's start ({start * 1000:,.0f} ms)", max(times) / start)
+
+
+def _prepared(bench, events):
+    repo = bench.repo(events)
     bench.sh(repo, "git config agentops.judge none")
     bench.sh(repo, "ao intent new 'Retry the webhook upload' --scope src --check 'grep -q retry src/app.py'")
     bench.sh(repo, "ao learn 'The webhook queue drops an upload after 8 retries' --path src/app.py && ao rebuild")
     bench.sh(repo, "ao handoff new 'The retry is half done' && echo retry = 1 >> src/app.py && ao inject")
-    _hooks(bench, repo)
-    anyio.run(_tools, bench, repo)
+    return repo
 
 
-def _hooks(bench, repo):
+def _hooks(bench, repos):
     def shell(text):
         return {"tool_name": "Bash", "tool_input": {"command": text}}
 
     def edit(path):
-        return {"tool_name": "Edit", "tool_input": {"file_path": str(repo / path)}}
+        return {"tool_name": "Edit", "tool_input": {"file_path": path}}
 
     transcript = bench.folder / "session.jsonl"
     said = {"type": "assistant", "message": {"content": [{"type": "text", "text": "We decided to retry uploads."}]}}
@@ -51,28 +61,28 @@ def _hooks(bench, repo):
         ("a snapshot of 1,000 messages", "PreCompact", read, "", None),
         ("forging 1,000 messages", "SessionEnd", read, "", None),
     ):
-        timed = Timed(shlex.split(command(event)), repo)
-
-        # A new session each time, in which nothing has been said yet.
-        def renew(timed=timed, fields=fields):
-            timed.stdin = json.dumps({"session_id": str(next(_numbers)), "cwd": str(repo)} | fields).encode()
-
-        timed.before = renew
-        renew()
-        answer = bench.sh(repo, f"{command(event)} 2>&1", timed.stdin)
-        assert expected in answer and "did nothing" not in answer, answer
+        timed = tuple(_hook(bench, repo, event, fields, expected) for repo in repos)
         bench.compare(f"{event} hook, {label}", timed, "Python's start", PYTHON_START, most)
 
 
+def _hook(bench, repo, event, fields, expected):
+    timed = Timed(shlex.split(command(event)), repo)
+
+    # A new session each time, in which nothing has been said yet.
+    def renew():
+        timed.stdin = json.dumps({"session_id": str(next(_numbers)), "cwd": str(repo)} | fields).encode()
+
+    timed.before = renew
+    renew()
+    answer = bench.sh(repo, f"{command(event)} 2>&1", timed.stdin)
+    assert expected in answer and "did nothing" not in answer, answer
+    return timed
+
+
 async def _tools(bench, repo):
-    start = statistics.median(Timed(PYTHON_START).once() for _ in range(5))
-
-    def report(what, seconds):
-        bench.report(what, f"{seconds * 1000:,.0f} ms", f"Python's start ({start * 1000:,.0f} ms)", seconds / start)
-
     began = time.perf_counter()
     async with Client(StdioServerParameters(command=AO[0], args=["mcp"], cwd=repo, env=dict(os.environ))) as client:
-        report("ao mcp, until it answers", time.perf_counter() - began)
+        medians = {"`ao mcp`, until it answers": time.perf_counter() - began}
         for tool, arguments in (
             ("status", {}),
             ("search", {"query": "retry the webhook upload"}),
@@ -88,4 +98,5 @@ async def _tools(bench, repo):
                 result = await client.call_tool(tool, arguments)
                 times.append(time.perf_counter() - began)
                 assert not result.is_error, result.content
-            report(f"MCP tool {tool}", statistics.median(times))
+            medians[f"MCP tool `{tool}`"] = statistics.median(times)
+    return medians

@@ -13,11 +13,13 @@ criteria = json.load(sys.stdin)["intent"]["criteria"]
 answers = [dict(id=c["id"], result="PASS", reason="fine", evidence=["src/app.py:1"]) for c in criteria]
 print(json.dumps({"criteria": answers, "findings": []}))
 """
+PLAN = {"title": "Fix", "scope": ["src"], "criteria": [{"text": "Fix", "check": "grep fixed src/*"}], "steps": ["Fix"]}
+WORKER = f"case $AGENTOPS_PHASE in plan) echo '{json.dumps(PLAN)}';; implement) echo fixed >> src/app.py;; esac"
 POLICY = f"""
 [judges.quick]
 command = {json.dumps([PYTHON_START[0], "-ISc", JUDGE])}
 [workers.quick]
-command = ["sh", "-c", "echo fixed >> src/app.py"]
+command = {json.dumps(["sh", "-c", WORKER])}
 """
 GOALS = "goals:\n  - {id: fixed, description: It is fixed, check: grep -q fixed src/app.py, weight: 5}\n"
 PREPARE = """
@@ -28,6 +30,8 @@ PREPARE = """
     ao validate && ao sync && ao rebuild
 """
 EDIT = "echo edit {n} >> src/app.py"
+UNPROVEN = "AGENTOPS_CONTEXT=agent ao validate -m Edit --json || [ $? = 3 ]"
+ANSWER = {"criteria": [{"id": "c1", "result": "PASS", "evidence": ["src/app.py:1"]}]}
 # The command, shell text to run untimed before it, its exit code, and its target. {n} counts the runs.
 COMMANDS = (
     ("--help", "", 0, None),
@@ -44,12 +48,14 @@ COMMANDS = (
     ("validate", EDIT, 0, None),
     ("validate --judge quick", EDIT, 0, None),
     ("council --judge quick", EDIT, 0, None),
+    ("review {printed} --answer {notes}/answer.json", f"{EDIT} && {UNPROVEN}", 0, None),
     ("waive -m Urgent", EDIT, 0, None),
     ("revoke {printed} -m Wrong", f"{EDIT} && ao waive -m Urgent --json", 0, None),
     ("intent new 'Step {n}' --scope src --check false", "", 0, None),
     ("intent close", "ao intent new Step --scope src --check false", 0, None),
     ("sync", "", 0, None),
     ("doctor", "ao sync", 0, None),
+    ("learn 'Reset the webhook cursor before batch {n}' --path src/app.py", "", 0, None),
     ("search 'webhook upload'", "", 0, 12),
     ("inject 'webhook upload'", "", 0, 12),
     ("knowledge cite {learning}", "", 0, None),
@@ -62,17 +68,23 @@ COMMANDS = (
     ("handoff new 'Step {n} is done'", "", 0, None),
     ("handoff list", "", 0, None),
     ("template list", "", 0, None),
+    ("template render triage --item {printed}", "ao item new 'Task {n}' --json", 0, None),
     ("import {notes}/{n}.md", "echo 'Reset the lease cursor before batch {n} of sync.py' > {notes}/{n}.md", 0, None),
     ("goals measure", "git reset -q --hard", 1, None),
     ("rpi start {printed} --worker quick", "ao intent new Fix --scope src --check 'grep fixed src/*' --json", 0, None),
     ("rpi status", "", 0, None),
     ("crank --dry-run {printed}", "ao intent new Plan --scope src --check false --json", 0, None),
+    ("evolve --worker quick --max-cycles 1", "", 0, None),
+    ("run triage --dry-run --item {printed}", "ao item new 'Task {n}' --json", 0, None),
+    ("completion bash", "", 0, None),
+    ("demo", "", 0, None),
     ("setup claude", "", 0, None),
 )
 
 
 def run(bench):
     (bench.folder / "learnings").mkdir()
+    (bench.folder / "learnings/answer.json").write_text(json.dumps(ANSWER))
     repos = [prepared(bench, events) for events in bench.sizes]
     for command, before, code, most in COMMANDS:
         timed = tuple(repeatable(bench, repo, command, before, code) for repo in repos)

@@ -22,11 +22,9 @@ def run(bench):
     bench.sh(repo, "ao learn 'The webhook queue drops an upload after 8 retries' --path src/app.py && ao rebuild")
     size = f"{bench.large:,} events"
     for label, arguments, most in (
-        ("ao search", ["search", "retry the webhook upload"], 12),
-        ("ao search --all", ["search", "--all", "retry the webhook upload"], None),
-        ("ao inject QUERY", ["inject", "retry the webhook upload"], 12),
-        ("ao inject --path", ["inject", "--path", "src/app.py"], 12),
-        ("ao inject, for the intent", ["inject"], 12),
+        ("`ao search --all`", ["search", "--all", "retry the webhook upload"], None),
+        ("`ao inject --path`", ["inject", "--path", "src/app.py"], 12),
+        ("`ao inject`, for the intent", ["inject"], 12),
     ):
         bench.compare(f"{label}, {size}", Timed([*AO, *arguments], repo), "Python's start", PYTHON_START, most)
 
@@ -36,7 +34,7 @@ def run(bench):
         learn.argv = [*AO, "learn", f"Reset the webhook cursor before batch {next(numbers)}", "--path", "src/app.py"]
 
     learn.before = next_text
-    bench.compare(f"ao learn, {size}", learn, "importing pygit2, msgspec and click", LIBRARIES, 1.5)
+    bench.compare(f"`ao learn`, {size}", learn, "importing pygit2, msgspec and click", LIBRARIES, 1.5)
     _forge(bench, repo, 2 if bench.quick else 200)
 
 
