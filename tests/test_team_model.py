@@ -128,6 +128,7 @@ def test_no_unjudged_content_lands_and_no_judged_work_is_blocked(world, seed):
         print(clone.path.name, move)
         getattr(team, move)(clone)
     for clone in team.clones:
+        team.rebase(clone)
         team.work(clone)
         team.push(clone)
     assert sum(team.pushes) >= 3
