@@ -26,6 +26,7 @@ def run(bench):
 
     bench.compare("`ao why` on a hot file, by ledger size", at_each_size("why", HOT), START, PYTHON_START, 10)
     bench.compare("`ao why` on a folder", at_each_size("why", "src"), START, PYTHON_START, 10)
+    bench.compare("`ao why` on the root", at_each_size("why", "."), START, PYTHON_START, 10)
     bench.compare("`ao why` on a commit", at_each_size("why", "HEAD~5"), START, PYTHON_START, 10)
     by_id = tuple(Timed([*AO, "why", verdict], repo) for verdict, repo in zip(verdicts, repos, strict=True))
     bench.compare("`ao why` on a verdict", by_id, START, PYTHON_START, 10)
@@ -47,6 +48,11 @@ def run(bench):
     for repo in repos:
         bench.sh(repo, f"echo unjudged >> {HOT} && git commit -qam Unjudged --no-verify")
     bench.compare("`ao why` on a hot file that is uncovered", at_each_size("why", HOT), START, PYTHON_START, 10)
+    anew = tuple(
+        Timed([*AO, "why", HOT], repo, before=lambda repo=repo: bench.sh(repo, "ao handoff new Moved"))
+        for repo in repos
+    )
+    bench.compare("the same, first call after a new event", anew, START, PYTHON_START, 10)
 
 
 def judged_history(folder, count):
