@@ -209,3 +209,11 @@ def test_a_verdict_that_was_split_over_commits_and_rebased_meets_every_commit(wo
     trunk_moves(ann, replace(20, "upstream"))
     ann.git("rebase", "-q", "origin/main")
     assert lands(world, ann) == {"src/a.txt": "carried", "src/b.txt": "exact"}
+
+
+def test_an_old_verdict_is_found_behind_newer_ones_that_have_landed(world, topic):
+    topic.git("switch", "-q", "main")
+    for line in (10, 14, 18, 22):
+        topic.land("src/a.txt", line, "newer")
+    topic.sh("git push -q && git rebase -q main topic")
+    assert lands(world, topic) == {"src/a.txt": "carried"}

@@ -1,7 +1,9 @@
 """Carried coverage: a judged edit still counts on newer content, when it is exactly the clean merge of the two."""
 
+import collections
 import functools
-from collections.abc import Iterator
+import itertools
+from collections.abc import Callable, Iterator
 
 from agentops.events.verdict import Change
 from agentops.gate.chain import Chains, State
@@ -15,6 +17,9 @@ RENAME_WINDOW = 1000
 _EARLIER_STATES = 6
 _DELETIONS = 50
 _LOST_BASES = 20
+_LIKELY = 2
+_FEWEST_TRIES = 16
+_MERGED_BYTES = 16 << 20
 
 
 class Carrier:
@@ -44,7 +49,7 @@ class Carrier:
             if union and not self._merges_by_union(change.path):
                 return None
             for path in self._names(change.path):
-                for was in self._judged_from(path):
+                for was in self._worth_trying(path, change):
                     if edges := self._carry(path, was, change, union=union):
                         return edges
         return None
@@ -52,7 +57,7 @@ class Carrier:
     def _carry(self, path: str, was: str, change: Change, *, union: bool) -> list[Edge] | None:
         if (path, was) == (change.path, change.before):
             return None
-        judged = self._rebuilder.judged_state(path, was, change, union=union)
+        judged = self._rebuilder.judged_state(path, was, change, self._was_judged(path), union=union)
         if judged in (None, was):
             return None
         edges = self._chains.find(Change(path, was, judged))
@@ -64,10 +69,9 @@ class Carrier:
             return None
         # The edit may have landed in a carried form too, and been undone since.
         past = self._chains.past
-        landed = (
-            self._rebuilder.judged_state(path, was, each, union=union) for each in past.since(ruling, change.path)
-        )
-        return None if past.has(ruling, change) or judged in landed else edges
+        edit = Change(path, was, judged)
+        landed = (self._rebuilder.is_carried(edit, each, union=union) for each in past.since(ruling, change.path))
+        return None if past.has(ruling, change) or any(landed) else edges
 
     def _stacked(self, change: Change) -> list[Edge] | None:
         """The edit was judged on top of another, which has landed in a carried form. That form gives the lost base."""
@@ -114,7 +118,7 @@ class Carrier:
         return None
 
     def _carry_move(self, was: str, moved: Change, new_path: str) -> list[Edge] | None:
-        judged = self._rebuilder.judged_state(moved.path, was, moved)
+        judged = self._rebuilder.judged_state(moved.path, was, moved, self._was_judged(new_path))
         edges = self._chains.find(Change(new_path, None, judged)) if judged else None
         return edges if edges and self._rebuilder.is_published(moved.path, was) else None
 
@@ -134,9 +138,22 @@ class Carrier:
             self._added_by[ruling] = {change.path for change in self._rulings.changes(ruling) if change.before is None}
         return self._added_by[ruling]
 
-    def _judged_from(self, path: str) -> list[str]:
-        befores = (edge.change.before for edge in self._rulings.recent(path, RECENT_RULINGS))
-        return list(dict.fromkeys(filter(None, befores)))
+    def _was_judged(self, path: str) -> Callable[[str], object]:
+        return lambda state: self._rulings.arriving(path, state, limit=1)
+
+    def _worth_trying(self, path: str, change: Change) -> Iterator[str]:
+        """The states that recent verdicts started from, newest first. Each costs a merge of the whole file."""
+        recent = [edge.change for edge in self._rulings.recent(path, RECENT_RULINGS) if edge.change.before]
+        likely = dict.fromkeys(f"{edit.before}" for edit in recent[:_LIKELY])
+        yield from likely
+        if len(recent) > _LIKELY:
+            # An edit that landed as it was judged is spent, unless the file has been back in the state before it.
+            landed = self._landed.get(path, [])
+            times_left = collections.Counter(step.before for step in landed)
+            spent = {step for step in landed if times_left[step.before] == 1}
+            others = dict.fromkeys(f"{e.before}" for e in recent if e not in spent and e.before not in likely)
+            most = max(_MERGED_BYTES // (self._rebuilder.size(change) + 1), _FEWEST_TRIES)
+            yield from itertools.islice(others, most)
 
     def _names(self, path: str) -> Iterator[str]:
         """The path, then the names that it had before upstream moved it."""
@@ -171,7 +188,7 @@ class Carrier:
         return self._renamed_by[commit]
 
     def _merges_by_union(self, path: str) -> bool:
-        return bool(self._judged_from(path)) and path in self._union_paths
+        return bool(self._rulings.recent(path, 1)) and path in self._union_paths
 
     @functools.cached_property
     def _union_paths(self) -> set[str]:

@@ -1,5 +1,6 @@
 """Rebuilds what a rebased edit looked like when it was judged. The ledger holds its id, never its content."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -36,21 +37,33 @@ class Rebuilder:
         """Content that only this clone has must not decide anything, or clones would answer differently."""
         return blob_of(state) in self._recovered or history.held(self._repo, self._published, path, blob_of(state))
 
+    def size(self, change: Change) -> int:
+        return len(self._content(change.path, change.after) or b"") if change.after else 0
+
     def recover(self, edit: Change, landed: list[Change]) -> bool:
         """Get back the content after an edit from the form in which it landed. Every clone can, so it is published."""
         for step in landed if edit.before else ():
-            found = self._judged(edit.path, f"{edit.before}", step, union=False)
-            if found and found[0] == edit.after and self.is_published(edit.path, f"{edit.before}"):
+            found = self._judged(edit.path, f"{edit.before}", step, lambda state: state == edit.after, union=False)
+            if found and self.is_published(edit.path, f"{edit.before}"):
                 self._recovered[blob_of(found[0])] = found[1]
                 return True
         return False
 
-    def judged_state(self, path: str, was: str, now: Change, *, union: bool = False) -> str | None:
-        """The state whose edit from `was`, merged onto `now.before`, is exactly `now.after`."""
-        found = self._judged(path, was, now, union=union)
+    def is_carried(self, edit: Change, now: Change, *, union: bool = False) -> bool:
+        return bool(
+            edit.before and self._judged(edit.path, edit.before, now, lambda state: state == edit.after, union=union)
+        )
+
+    def judged_state(
+        self, path: str, was: str, now: Change, wanted: Callable[[str], object], *, union: bool = False
+    ) -> str | None:
+        """The state whose edit from `was`, merged onto `now.before`, is exactly `now.after`, if it is `wanted`."""
+        found = self._judged(path, was, now, wanted, union=union)
         return found[0] if found else None
 
-    def _judged(self, path: str, was: str, now: Change, *, union: bool) -> tuple[str, bytes] | None:
+    def _judged(
+        self, path: str, was: str, now: Change, wanted: Callable[[str], object], *, union: bool
+    ) -> tuple[str, bytes] | None:
         from agentops.git.blobs import blob_id
 
         if not (now.before and now.after) or any(
@@ -61,16 +74,14 @@ class Rebuilder:
         before, after = self._content(now.path, now.before), self._content(now.path, now.after)
         if original is None or before is None or after is None:
             return None
-        judged = self._undo_union(original, before, after) if union else self._undo(original, before, after)
+        judged = self._undo_union(original, before, after) if union else self._blobs.merge(before, original, after)
         mode = was[:6] if now.before[:6] == now.after[:6] else now.after[:6]
         if judged is None or (mode == was[:6] and now.before[:6] != now.after[:6]):
             return None
-        return f"{mode} {blob_id(judged)}", judged
-
-    def _undo(self, original: bytes, before: bytes, after: bytes) -> bytes | None:
-        judged = self._blobs.merge(before, original, after)
+        if not wanted(state := f"{mode} {blob_id(judged)}"):
+            return None
         # The first merge alone would also accept an edit that overwrites what upstream changed.
-        return judged if judged is not None and self._blobs.merge(original, before, judged) == after else None
+        return (state, judged) if union or self._blobs.merge(original, before, judged) == after else None
 
     def _undo_union(self, original: bytes, before: bytes, after: bytes) -> bytes | None:
         """Guess by taking out the lines that upstream added, then check the guess by merging in either order."""

@@ -82,6 +82,5 @@ class Whole:
         """The start has the change already, as it was judged or carried."""
         if self._past.has(ruling, change):
             return True
-        steps = self._past.since(ruling, change.path) if change.before and change.after else []
-        carried = (self._rebuilder.judged_state(change.path, f"{change.before}", step) for step in steps)
-        return change.after in carried and self._rebuilder.is_published(change.path, f"{change.before}")
+        carried = (self._rebuilder.is_carried(change, step) for step in self._past.since(ruling, change.path))
+        return any(carried) and self._rebuilder.is_published(change.path, f"{change.before}")

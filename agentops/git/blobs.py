@@ -1,5 +1,6 @@
 """File contents and three-way merges of them, through pygit2. Importing this costs more than a whole commit hook."""
 
+import functools
 import os
 import tempfile
 
@@ -9,6 +10,7 @@ from pygit2.enums import FileMode, ObjectType
 from agentops.git.repo import Repo
 
 MAX_MERGE_BYTES = 32 << 20
+_KEPT = 6
 
 
 def blob_id(content: bytes) -> str:
@@ -24,11 +26,14 @@ class Blobs:
         self._scratch_folder = tempfile.TemporaryDirectory(prefix="agentops-")
         self._scratch = pygit2.Repository()
         self._scratch.set_odb(pygit2.Odb(self._scratch_folder.name))
+        # A search merges many old versions against the same two new ones.
+        self.read = functools.lru_cache(_KEPT)(self._read)
+        self._entry = functools.lru_cache(_KEPT)(self._write)
 
     def close(self) -> None:
         self._scratch_folder.cleanup()
 
-    def read(self, blob: str) -> bytes | None:
+    def _read(self, blob: str) -> bytes | None:
         """None when the blob is not on this disk. Unlike git, this never asks the remote of a partial clone."""
         try:
             content: bytes = self._store.read(blob)[-1]
@@ -42,14 +47,15 @@ class Blobs:
             return theirs
         if base == theirs:
             return ours
-        sides = (base, ours, theirs)
-        if any(b"\0" in side or len(side) > MAX_MERGE_BYTES for side in sides):
+        if any(b"\0" in side or len(side) > MAX_MERGE_BYTES for side in (base, ours, theirs)):
             return None
-        # pygit2 decodes the result as UTF-8. Going through Latin-1 keeps any bytes and every line break.
-        written = (self._scratch.odb.write(ObjectType.BLOB, side.decode("latin-1").encode()) for side in sides)
-        ancestor, left, right = (pygit2.IndexEntry("file", blob, FileMode.BLOB) for blob in written)
-        merged = self._scratch.merge_file_from_index(ancestor, left, right)
+        merged = self._scratch.merge_file_from_index(self._entry(base), self._entry(ours), self._entry(theirs))
         return merged.contents.encode("latin-1") if merged.automergeable else None
+
+    def _write(self, content: bytes) -> pygit2.IndexEntry:
+        """pygit2 decodes a merge's result as UTF-8. Going through Latin-1 keeps any bytes and every line break."""
+        blob = self._scratch.odb.write(ObjectType.BLOB, content.decode("latin-1").encode())
+        return pygit2.IndexEntry("file", blob, FileMode.BLOB)
 
 
 def merge_union(repo: Repo, base: bytes, ours: bytes, theirs: bytes) -> bytes:

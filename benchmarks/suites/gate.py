@@ -4,6 +4,7 @@ import itertools
 import shlex
 
 from benchmarks.harness import AO, PYTHON_START, Timed
+from benchmarks.suites.audit import judged_history
 
 NO_OP = """\
 repos:
@@ -35,7 +36,21 @@ def run(bench):
     bench.compare("commit hook that blocks", tuple(Timed(HOOK, repo, code=1) for repo in repos), START, PYTHON_START)
     carried = tuple(Timed(HOOK, stage_carried(bench, repo)) for repo in repos)
     bench.compare("commit hook that carries a verdict on a hot file", carried, START, PYTHON_START)
+    large_hot_file(bench)
     large_repository(bench, config)
+
+
+def large_hot_file(bench):
+    """A blocked edit is the worst case: the gate first tries to carry the file's old verdicts."""
+    repo = bench.repo()
+    (repo / "src/app.py").write_text("".join(f'"module{n}": "sha512-{n * 7919:050d}",\n' for n in range(14_000)))
+    bench.sh(repo, "git commit -qam Large --no-verify && git push -q --no-verify && git tag large")
+    judged_history(repo, 10 if bench.quick else 200)
+    squash = "git reset -q --hard $(git commit-tree HEAD^{tree} -p large -m Squashed)"
+    for way, script in (("as judged", "true"), ("squashed", squash)):
+        bench.sh(repo, f"{script} && git push -qf --no-verify && echo unjudged >> src/app.py && git add -A")
+        what = f"commit hook that blocks, 1 MB file with 200 verdicts that landed {way}"
+        bench.compare(what, Timed(HOOK, repo, code=1), START, PYTHON_START, runs=5)
 
 
 def large_repository(bench, config):
