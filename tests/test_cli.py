@@ -96,6 +96,8 @@ def test_log_filters_by_type_intent_path_and_date(repo):
     assert ids("-n", "3") == [lesson.json["id"], verdict, first]
     assert ids("--type", "verdict") == ids("--path", "src") == [verdict]
     assert ids("--intent", first[:8], "--type", "intent", "--type", "verdict") == [verdict, first]
+    mixed = ("--type", "intent", "--type", "learning", "--type", "intent")
+    assert ids(*mixed) == [lesson.json["id"], first] and ids(*mixed, "-n", "1") == [lesson.json["id"]]
     assert ids("--path", "docs/guide.md") == [lesson.json["id"]]
     assert ids("--since", "2 hours ago") == ids("--until", "2999/1/1") == ids()
     assert ids("--until", "2020-01-01T10:00+02:00") == ids("--since", "2999-01-01") == []

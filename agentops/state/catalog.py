@@ -1,9 +1,11 @@
 """An index of every event, for finding them. The events themselves are read from the ledger."""
 
+import heapq
+import itertools
 import re
 import sqlite3
 from collections.abc import Iterator, Sequence
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import msgspec
 
@@ -107,6 +109,13 @@ class Catalog(Projection):
 
     def select(self, wanted: Filter, limit: int | None = None) -> Iterator[Summary]:
         """Newest first. It reads a page at a time, so that a slow pager holds no lock."""
+        # The index is in order within one type. Asked for several at once, SQLite would sort all their events.
+        apart = [msgspec.structs.replace(wanted, types=[each]) for each in set(wanted.types)]
+        parts = apart if apart and not (wanted.intent or wanted.path) else [wanted]
+        rows = heapq.merge(*(self._pages(part, limit) for part in parts), reverse=True)
+        return (Summary(*row[1:]) for row in itertools.islice(rows, limit))
+
+    def _pages(self, wanted: Filter, limit: int | None) -> Iterator[tuple[Any, ...]]:
         tests: list[tuple[str, Sequence[object]]] = [
             (
                 "+" * bool(wanted.intent or wanted.path) + f"type IN ({', '.join('?' * len(wanted.types))})",
@@ -124,7 +133,7 @@ class Catalog(Projection):
         while left and (
             page := self.rows(query, *last, *(v for _, values in active for v in values), min(left, _PAGE))
         ):
-            yield from (Summary(*row[1:]) for row in page)
+            yield from page
             last, left = page[-1][:2], left - len(page) if len(page) == _PAGE else 0
 
     def latest(self, wanted: Filter) -> Summary | None:

@@ -38,6 +38,7 @@ COMMANDS = (
     ("init", "", 0, None),
     ("status", "", 0, 10),
     ("log -n 20", "", 0, 10),
+    ("log -n 20 --type verdict --type learning", "", 0, None),
     ("log -n 20 --type verdict --path src/app.py", "", 0, None),
     ("show {learning}", "", 0, None),
     ("intent list -n 20", "", 0, None),
