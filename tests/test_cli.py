@@ -98,6 +98,7 @@ def test_log_filters_by_type_intent_path_and_date(repo):
     assert ids("--intent", first[:8], "--type", "intent", "--type", "verdict") == [verdict, first]
     mixed = ("--type", "intent", "--type", "learning", "--type", "intent")
     assert ids(*mixed) == [lesson.json["id"], first] and ids(*mixed, "-n", "1") == [lesson.json["id"]]
+    assert ids("-n", "9" * 20) == ids()
     assert ids("--path", "docs/guide.md") == [lesson.json["id"]]
     assert ids("--since", "2 hours ago") == ids("--until", "2999/1/1") == ids()
     assert ids("--until", "2020-01-01T10:00+02:00") == ids("--since", "2999-01-01") == []

@@ -21,6 +21,7 @@ B = TypeVar("B", bound=Body)
 _COLUMNS = "id, type, subject, time, email, context, intent, result"
 _NEWEST_FIRST = "ORDER BY clock DESC, id DESC"
 _PAGE = 2000
+_ENDLESS = 2**62
 _OPEN = """NOT EXISTS (SELECT 1 FROM events c WHERE c.intent = events.id AND c.type = 'closure')
     AND NOT EXISTS (SELECT 1 FROM events r WHERE r.replaces = events.id)"""
 
@@ -45,6 +46,11 @@ class Filter(msgspec.Struct, frozen=True):
     since: str | None = None
     until: str | None = None
     open_only: bool = False
+
+    @property
+    def is_narrow(self) -> bool:
+        """An intent or a path finds its events sooner than a type does."""
+        return bool(self.intent or self.path)
 
 
 class Catalog(Projection):
@@ -109,16 +115,18 @@ class Catalog(Projection):
 
     def select(self, wanted: Filter, limit: int | None = None) -> Iterator[Summary]:
         """Newest first. It reads a page at a time, so that a slow pager holds no lock."""
-        # The index is in order within one type. Asked for several at once, SQLite would sort all their events.
-        apart = [msgspec.structs.replace(wanted, types=[each]) for each in set(wanted.types)]
-        parts = apart if apart and not (wanted.intent or wanted.path) else [wanted]
-        rows = heapq.merge(*(self._pages(part, limit) for part in parts), reverse=True)
-        return (Summary(*row[1:]) for row in itertools.islice(rows, limit))
+        most = _ENDLESS if limit is None else min(limit, _ENDLESS)
+        parts = [wanted]
+        if len(wanted.types) > 1 and not wanted.is_narrow:
+            # The index is in order within one type. Asked for several at once, SQLite would sort all their events.
+            parts = [msgspec.structs.replace(wanted, types=[each]) for each in set(wanted.types)]
+        rows = heapq.merge(*(self._pages(part, most) for part in parts), reverse=True)
+        return (Summary(*row[1:]) for row in itertools.islice(rows, most))
 
-    def _pages(self, wanted: Filter, limit: int | None) -> Iterator[tuple[Any, ...]]:
+    def _pages(self, wanted: Filter, most: int) -> Iterator[tuple[Any, ...]]:
         tests: list[tuple[str, Sequence[object]]] = [
             (
-                "+" * bool(wanted.intent or wanted.path) + f"type IN ({', '.join('?' * len(wanted.types))})",
+                "+" * wanted.is_narrow + f"type IN ({', '.join('?' * len(wanted.types))})",
                 [*wanted.types],
             ),
             ("intent = ?", [wanted.intent]),
@@ -129,7 +137,7 @@ class Catalog(Projection):
         active = [(test, values) for test, values in tests if any(values)]
         where = " AND ".join(["(clock, id) < (?, ?)", *(test for test, _ in active), *[_OPEN] * wanted.open_only])
         query = f"SELECT clock, {_COLUMNS} FROM events WHERE {where} {_NEWEST_FIRST} LIMIT ?"
-        last, left = (2**62, ""), 2**62 if limit is None else limit
+        last, left = (_ENDLESS, ""), most
         while left and (
             page := self.rows(query, *last, *(v for _, values in active for v in values), min(left, _PAGE))
         ):
