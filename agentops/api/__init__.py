@@ -1,4 +1,4 @@
-"""The Python API: the ledger and the gate (docs/api.md), and stores of a program's own (docs/store.md).
+"""The Python API: the ledger, the gate, and stores of a program's own. See api.md and store.md in docs/reference.
 
 Only the names in `__all__` are kept stable.
 """

@@ -1,4 +1,4 @@
-"""Gathers the evidence about a candidate, in the order of section "What runs" in docs/evidence.md."""
+"""Gathers the evidence about a candidate, in the order of section "What runs" in docs/reference/evidence.md."""
 
 from collections.abc import Sequence
 from functools import cached_property

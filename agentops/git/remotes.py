@@ -55,7 +55,7 @@ def fetch_refspecs(repo: Repo, remote: str) -> list[str]:
 
 
 def team_remote(repo: Repo) -> str | None:
-    """The remote that holds the trunks and the ledger. docs/teams.md lists the order of choice."""
+    """The remote that holds the trunks and the ledger. docs/guides/teams.md lists the order of choice."""
     if chosen := chosen_remote(repo):
         return chosen
     known = names(repo)

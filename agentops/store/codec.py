@@ -1,4 +1,4 @@
-"""Events as bytes: the JSON payload, and the commit message around it. docs/ledger-format.md is the specification."""
+"""Events as bytes: the JSON payload and the commit message around it. See docs/reference/ledger-format.md."""
 
 import re
 from typing import Annotated, TypeVar

@@ -1,4 +1,4 @@
-"""Repairs a store in this clone. docs/recovery.md lists the kinds of damage."""
+"""Repairs a store in this clone. docs/guides/recovery.md lists the kinds of damage."""
 
 import contextlib
 import os

@@ -1,4 +1,4 @@
-"""The events on one ref. docs/store.md is the tutorial."""
+"""The events on one ref. docs/reference/store.md is the tutorial."""
 
 from __future__ import annotations
 

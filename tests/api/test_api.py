@@ -54,7 +54,7 @@ def test_append_opens_no_gate_and_takes_nothing_unsound(repo):
 
 def test_the_example_in_the_docs_runs(ann):
     ann.land("src/a.txt", 1, "Judged")
-    example = re.search(r"```python\n(.*?)```", (PROJECT / "docs/api.md").read_text(), re.DOTALL)[1]
+    example = re.search(r"```python\n(.*?)```", (PROJECT / "docs/reference/api.md").read_text(), re.DOTALL)[1]
 
     assert "PASS Judged" in ann.run(sys.executable, "-c", example).out
 

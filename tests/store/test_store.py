@@ -49,7 +49,7 @@ def test_the_tutorial_runs_and_prints_what_it_says(world):
     clone = world.plain()
     world.here.git("init", "-q", "--bare", "origin.git")
     clone.git("remote", "add", "origin", "../origin.git")
-    page = (PROJECT / "docs/store.md").read_text()
+    page = (PROJECT / "docs/reference/store.md").read_text()
     program, printed = ("".join(re.findall(f"```{kind}\n(.*?)```", page, re.DOTALL)) for kind in ("python", "text"))
 
     assert clone.run(sys.executable, "-c", program).out == printed
