@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from agentops.gate.base import still_uncovered as still_uncovered
     from agentops.gate.commit import gate_commit as gate_commit
     from agentops.gate.commit import gate_tree as gate_tree
+    from agentops.gate.commit import passes_at_once as passes_at_once
     from agentops.gate.decide import SETUP_FILES as SETUP_FILES
     from agentops.gate.grants import accepts as accepts
     from agentops.gate.history import CommitResult as CommitResult
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
 else:
     _NAMES = {
         "base": ("CandidateBase", "candidate_base", "still_uncovered"),
-        "commit": ("gate_commit", "gate_tree"),
+        "commit": ("gate_commit", "gate_tree", "passes_at_once"),
         "decide": ("SETUP_FILES",),
         "grants": ("accepts",),
         "history": ("CommitResult", "HistoryGate"),

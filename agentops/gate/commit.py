@@ -35,6 +35,20 @@ def gate_tree(repo: Repo, parent: str, tree: str, rules: Policy) -> GateResult:
         return decide.answer(verdict_index, GateRequest([Start(parent)], tree, [parent], rules), "commit")
 
 
+def passes_at_once(repo: Repo, head: str, tree: str) -> bool:
+    """Whether `gate_commit` would allow this tree as the index, before it looks at any branch or setting of git's."""
+    rules = policy.at(repo, head)
+    if rules is None:
+        return False
+    with contextlib.closing(VerdictIndex(repo)) as verdict_index:
+        return _quick_answer(verdict_index, GateRequest([Start(head)], tree, [head], rules)).allowed
+
+
+def _quick_answer(verdict_index: VerdictIndex, request: GateRequest) -> GateResult:
+    """Most commits are exactly what passed on HEAD, and that takes no look at the branches."""
+    return decide.answer(verdict_index, request, "commit", carry=False, explain=False)
+
+
 def _request(repo: Repo) -> GateRequest:
     head = repo.head()
     request = GateRequest([Start(head)], INDEX, [head] if head else [], Policy())
@@ -51,8 +65,7 @@ def _answer(verdict_index: VerdictIndex, request: GateRequest, *, allow_parts: b
     repo = verdict_index.repo
     merged = repo.merge_heads()
     if not merged:
-        # Most commits are exactly what passed on HEAD, and that takes no look at the history.
-        quick = decide.answer(verdict_index, request, "commit", carry=False, explain=False)
+        quick = _quick_answer(verdict_index, request)
         if quick.allowed:
             return quick
     from agentops.gate import base, retired

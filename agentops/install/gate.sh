@@ -58,8 +58,19 @@ run_script() {
   AGENTOPS_CHAINED=$script "$script" "$@"
 }
 
+# `ao validate` notes a tree that the gate allows, and what some refs held then. The names of the refs follow.
+# Unless all is exactly as noted, the gate is asked.
+is_remembered() {
+  [ "$hook" = pre-commit ] && [ ! -e "$here/../shallow" ] && [ -z "${AGENTOPS_BORROWED_LEDGER-}" ] || return
+  { read -r tree && read -r noted && now=$(git cat-file --batch-check='%(objectname)'); } <"$here/answer" || return
+  set -- $now
+  [ -n "$noted" ] && [ "$*" = "$noted" ] &&
+    git --no-replace-objects diff-index --cached --quiet --ita-invisible-in-index --ignore-submodules=none "$tree" --
+}
+
 run_gate() {
   [ "${AGENTOPS_HOOKS_DISABLED-}" = 1 ] && exit 0
+  is_remembered 2>/dev/null && exit 0
   find_python || exit
   with_refs "$python" -I -m agentops.hook "$hook" "$@"
 }

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from agentops.git import hooks
 from agentops.git.repo import Repo
-from agentops.install import git_settings, hook_files, hook_script, lefthook
+from agentops.install import git_settings, hook_files, hook_script, lefthook, remembered_answer
 from agentops.install.hook_script import HOOKS, INSTALL_FOLDER
 
 _ALWAYS_FORWARDED = (
@@ -34,6 +34,7 @@ def install(repo: Repo) -> list[str]:
     """Returns the files that hold the gate."""
     git_settings.restore_hooks_path(repo)
     git_settings.note_interpreter(repo)
+    remembered_answer.forget(repo)  # Another release may have given it.
     script = Path(__file__).with_name("gate.sh").read_text()
     hook_files.write(Path(repo.common_dir, INSTALL_FOLDER, "gate.sh"), script)
     forwarding = _needs_forwarding(repo)

@@ -66,7 +66,7 @@ class ValidationRequest(msgspec.Struct, frozen=True):
 class ValidationResult(msgspec.Struct, frozen=True):
     """`untracked` and `left_out` files are not part of the candidate. `outputs` are by failing test or suite.
 
-    `command` validates the same job again.
+    `command` validates the same job again. `tree` holds the candidate, if that is what would be committed next.
     """
 
     verdict: Event[Verdict]
@@ -76,6 +76,7 @@ class ValidationResult(msgspec.Struct, frozen=True):
     left_out: list[str] = []
     outputs: dict[str, str] = {}
     command: str = "ao validate"
+    tree: str | None = None
 
 
 def validate(repo: Repo, actor: Actor, request: ValidationRequest, progress: Progress) -> ValidationResult:
@@ -221,10 +222,16 @@ class _Validation:
         verdict, advice = ledger(repo).append_batch(add_both, self._actor)
         outputs.keep(repo, verdict.id, outputs.Outputs([run.tail for run in facts.checks], self._outputs))
         self._verdict_index.refresh()  # So that the commit hook has nothing to catch up on.
-        found = hints.after(body, self._earlier, self._hints, self._outputs)
-        shown = outputs.with_output(repo, verdict)
-        command = _command(self._request)
-        return ValidationResult(shown, snapshot.untracked, found, advice, snapshot.left_out, self._outputs, command)
+        return ValidationResult(
+            verdict=outputs.with_output(repo, verdict),
+            untracked=snapshot.untracked,
+            hints=hints.after(body, self._earlier, self._hints, self._outputs),
+            council=advice,
+            left_out=snapshot.left_out,
+            outputs=self._outputs,
+            command=_command(self._request),
+            tree=None if snapshot.source.kind == "range" else snapshot.tree,
+        )
 
 
 def _command(request: ValidationRequest) -> str:

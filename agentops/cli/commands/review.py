@@ -8,6 +8,7 @@ from agentops.cli import options
 from agentops.events.verdict import Verdict
 from agentops.git import remotes
 from agentops.git.repo import Repo
+from agentops.install import remembered_answer
 from agentops.judges import answers
 from agentops.render import events, output, reviews, verdicts
 from agentops.runtimes.identity import current_actor
@@ -87,6 +88,7 @@ def command(
     else:
         reply = documents.read_text(file)
     result = review.record(repo, actor, case, reply)
+    remembered_answer.remember(repo, case.tree)
     # An author in another clone learns nothing until the answer is published.
     is_for_a_teammate = case.verdict.actor.email != actor.email and remotes.team_remote(repo)
     return verdicts.report(result, as_json=as_json, ways=["ao sync"] if is_for_a_teammate else None)

@@ -7,6 +7,7 @@ from agentops.cli import options
 from agentops.cli.panel_options import panel_options
 from agentops.events.intent import Intent, Kind
 from agentops.git.repo import Repo
+from agentops.install import remembered_answer
 from agentops.install.gate_state import gate_off
 from agentops.judges.panel import Panel
 from agentops.render import output, verdicts
@@ -72,7 +73,10 @@ def command(
     judge = judges[0] if judges else None
     chosen = tuple(repo.relative(path) for path in only)
     request = ValidationRequest(intent, title, check, source, judge, fresh, panel, report, kind, chosen)
-    code = verdicts.report(validate(repo, current_actor(repo), request, Reporter()), as_json=as_json)
+    result = validate(repo, current_actor(repo), request, Reporter())
+    code = verdicts.report(result, as_json=as_json)
+    if code == 0 and result.tree:
+        remembered_answer.remember(repo, result.tree)
     if commits is None and (off := gate_off(repo)):
         output.warn(f"warning: the gate is not active: {off.problem}; fix: {off.fix}")
     return code
