@@ -13,17 +13,20 @@ from agentops.render import output
 @click.command("ci")
 @click.argument("commits", metavar="[A..B]", required=False)
 @click.option("--no-comment", is_flag=True, help="Leave no comment on the pull request.")
-@click.option("--no-approvals", is_flag=True, help="Take no approval for a review.")
-@click.option("--no-publish", is_flag=True, help="Count an approval in this job only.")
-@click.option("--code-quality", type=click.Path(dir_okay=False), help="Also write GitLab's Code Quality report here.")
+@click.option("--no-approvals", is_flag=True, help="Do not count an approval of the pull request as a review.")
+@click.option("--no-publish", is_flag=True, help="Count an approval in this job only, and do not push its verdict.")
+@click.option(
+    "--code-quality", type=click.Path(dir_okay=False), help="Also write GitLab's Code Quality report to this file."
+)
 @json_option
 def command(
     commits: str | None, no_comment: bool, no_approvals: bool, no_publish: bool, code_quality: str | None, as_json: bool
 ) -> int:
-    """Gate the change of a GitHub or GitLab job, and show its evidence.
+    """Check a pull request in a GitHub or GitLab job.
 
-    It records an approval of the pull request's head as a review, gates the range, and writes the job summary and
-    one comment. It runs nothing from the change.
+    If someone has approved the pull request, it records that as a review. It then checks the commits, and shows the
+    evidence in the job summary and in one comment. It runs no code from the change. Without A..B, it takes the range
+    from the job's environment.
 
     \b
     ao sync --fetch && ao gate ci

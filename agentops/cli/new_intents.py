@@ -18,7 +18,9 @@ from agentops.state.event_index import EventIndex
 from agentops.store.event import Event, short
 
 split_option = click.option(
-    "--split", is_flag=True, help="One intent for each task group or requirement of --file, or each child of --item."
+    "--split",
+    is_flag=True,
+    help="Make one intent for each task group or requirement of --file, or for each open child of --item.",
 )
 
 

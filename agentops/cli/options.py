@@ -35,9 +35,9 @@ def daily_first(*daily: str) -> type[click.Command]:
 
 
 def source_options(command: F) -> F:
-    click.option("--range", "commits", metavar="A..B", help="Take what merging B would do to A.")(command)
-    click.option("--staged", is_flag=True, help="Take the index, not the work tree.")(command)
-    return click.option("--base", metavar="REV", help="Take the changes since REV.")(command)
+    click.option("--range", "commits", metavar="A..B", help="Take the changes that merging B would make to A.")(command)
+    click.option("--staged", is_flag=True, help="Take only the staged changes.")(command)
+    return click.option("--base", metavar="REV", help="Take all changes since this commit.")(command)
 
 
 def source(base: str | None, staged: bool, commits: str | None) -> "Source":

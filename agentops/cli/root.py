@@ -96,7 +96,7 @@ def _help_all(ctx: click.Context, option: click.Parameter, asked: bool) -> None:
 @click.version_option(__version__, message="agentops %(version)s")
 @click.option("--help-all", is_flag=True, expose_value=False, callback=_help_all, help="Describe every command.")
 def ao() -> None:
-    """Record what agents were asked to do, who judged it and what was learned. Git refuses the rest."""
+    """Check changes against your tests, record each verdict in git, and have git refuse changes with no PASS."""
 
 
 def run() -> int:

@@ -60,9 +60,27 @@ def limits(command: F) -> F:
             "--pr", "pull_request", is_flag=True, default=None, help="Push the branch and open a pull request."
         ),
         click.option("--push", is_flag=True, default=None, help="Push the branch when the run has finished."),
-        click.option("--max-cost", "max_cost_usd", type=float, callback=_amount, metavar="USD", help="For claude."),
-        click.option("--max-time", "max_seconds", callback=duration, metavar="TIME", help="Such as 90s, 30m or 2h."),
-        click.option("--repairs", type=click.IntRange(0, 100), metavar="N", help="Repair or plan again up to N times."),
+        click.option(
+            "--max-cost",
+            "max_cost_usd",
+            type=float,
+            callback=_amount,
+            metavar="USD",
+            help="Stop after spending this many dollars. The worker must report its cost, as claude does.",
+        ),
+        click.option(
+            "--max-time",
+            "max_seconds",
+            callback=duration,
+            metavar="TIME",
+            help="Stop after this long, such as 90s, 30m or 2h.",
+        ),
+        click.option(
+            "--repairs",
+            type=click.IntRange(0, 100),
+            metavar="N",
+            help="Send failed work back to a worker up to N times.",
+        ),
     ):
         option(command)
     return command
@@ -71,20 +89,40 @@ def limits(command: F) -> F:
 def working(command: F) -> F:
     limits(command)
     for option in (
-        click.option("--no-postmortem", "skip_postmortem", is_flag=True, help="Do not have the judge look back."),
+        click.option(
+            "--no-postmortem",
+            "skip_postmortem",
+            is_flag=True,
+            help="Skip the last step, in which the judge proposes learnings and next work.",
+        ),
         click.option("--tmux", is_flag=True, help="Run workers in tmux, where they outlive this terminal."),
-        click.option("--test-first", is_flag=True, help="Have tests written and seen red before the code."),
-        click.option("--premortem", is_flag=True, help="Have a council look at the intent before the work."),
-        click.option("--judge", metavar="NAME", help="An agent program, or a judge that the policy knows."),
-        click.option("--model", metavar="MODEL", help="The model of a worker that is an agent program."),
-        click.option("--worker", metavar="NAME", help="An agent program, or a worker that the policy knows."),
+        click.option(
+            "--test-first", is_flag=True, help="Have one worker write failing tests before another writes the code."
+        ),
+        click.option("--premortem", is_flag=True, help="Have a council look for risks in each intent before the work."),
+        click.option(
+            "--judge",
+            metavar="NAME",
+            help="Who judges the work: an agent program, or a name under [judges] in the policy.",
+        ),
+        click.option("--model", metavar="MODEL", help="The model that the worker's agent program uses."),
+        click.option(
+            "--worker",
+            metavar="NAME",
+            help="Who does the work: an agent program, or a name under [workers] in the policy.",
+        ),
     ):
         option(command)
     return command
 
 
 jobs_option = click.option(
-    "-j", "--jobs", type=click.IntRange(1, 64), default=4, metavar="N", help="Workers at a time. Default: 4."
+    "-j",
+    "--jobs",
+    type=click.IntRange(1, 64),
+    default=4,
+    metavar="N",
+    help="Run this many workers at a time. Default: 4.",
 )
 
 

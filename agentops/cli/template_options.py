@@ -42,10 +42,15 @@ def item_option(command: F) -> F:
         "--item",
         metavar="REF",
         callback=lambda ctx, _, text: text or ctx.meta.get("item"),
-        help="A number, key, URL, bead id or Markdown file.",
+        help="The item that fills the template: a number, key, URL, bead id or Markdown file.",
     )(command)
 
 
 var_option = click.option(
-    "--var", "variables", multiple=True, metavar="NAME=VALUE", callback=_variables, help="Set a variable. Repeatable."
+    "--var",
+    "variables",
+    multiple=True,
+    metavar="NAME=VALUE",
+    callback=_variables,
+    help="Give a value for {{NAME}} in the template. Repeatable.",
 )

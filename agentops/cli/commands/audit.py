@@ -12,14 +12,19 @@ from agentops.render.behind import warn_if_behind
 
 @click.command("audit")
 @click.argument("revisions", metavar="[RANGE]", required=False)
-@click.option("--format", "form", type=click.Choice(["text", "json", "markdown", "html"], case_sensitive=False))
-@click.option("-n", "--limit", type=click.IntRange(1, 10**9), help="Only the newest commits.")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["text", "json", "markdown", "html"], case_sensitive=False),
+    help="The form of the report. Default: text.",
+)
+@click.option("-n", "--limit", type=click.IntRange(1, 10**9), metavar="N", help="Report only the newest N commits.")
 @json_option
 def command(revisions: str | None, form: str | None, limit: int | None, as_json: bool) -> int:
-    """Show how each commit's changes were covered, and by whom.
+    """Report which commits have a PASS or a waiver, and from whom.
 
-    RANGE is A..B, or one revision for its history since adoption; the default is HEAD.
-    Exits 1 if a change is uncovered or the ledger is broken.
+    RANGE is A..B, or one revision, which stands for its history since the commit that added .agentops.toml.
+    The default is HEAD. Exits 1 if a change has neither a PASS nor a waiver, or if the ledger is broken.
 
     \b
     ao audit

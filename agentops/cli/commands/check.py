@@ -15,9 +15,11 @@ from agentops.state.event_index import EventIndex
 @click.argument("prefix", metavar="[INTENT]", required=False, shell_complete=complete_id(Intent.type))
 @json_option
 def command(prefix: str | None, as_json: bool) -> int:
-    """Run an intent's checks in place, with no verdict.
+    """Run an intent's checks in your work tree, and record nothing.
 
-    It is for your own eyes, as when the tests are written and the code is not. No verdict rests on it.
+    Use it while you work, for example to see a new test fail before you write the code. It also runs the checks that
+    the policy requires. INTENT defaults to the current intent. Exits 0 if all checks pass, 1 if one fails, and 3 if one
+    timed out or could not start.
 
     \b
     ao check

@@ -20,11 +20,25 @@ from agentops.store.event import Event, short
 
 @click.command("council")
 @click.argument("target", required=False)
-@click.option("--mode", type=click.Choice(get_args(Mode)), help="Default: premortem for an intent, else validate.")
-@click.option("--intent", metavar="ID", shell_complete=options.complete_id(Intent.type), help="The intent it is about.")
-@click.option("--file", "files", multiple=True, metavar="PATH", help="A file to assess, or - for stdin. Repeatable.")
+@click.option(
+    "--mode",
+    type=click.Choice(get_args(Mode)),
+    help="What to ask. Default: premortem for an intent, and otherwise validate.",
+)
+@click.option(
+    "--intent", metavar="ID", shell_complete=options.complete_id(Intent.type), help="The intent to ask about."
+)
+@click.option(
+    "--file", "files", multiple=True, metavar="PATH", help="A file to assess, or - for standard input. Repeatable."
+)
 @options.source_options
-@click.option("--judge", "judges", multiple=True, metavar="NAME", help="An agent or the policy's. Repeatable.")
+@click.option(
+    "--judge",
+    "judges",
+    multiple=True,
+    metavar="NAME",
+    help="An agent program, or a name under [judges] in the policy. Repeatable.",
+)
 @panel_options
 @options.json_option
 def command(
@@ -38,9 +52,15 @@ def command(
     as_json: bool,
     **panel: Any,
 ) -> int:
-    """Ask several sealed judges for advice.
+    """Ask several independent judges for advice.
 
-    TARGET is a file, an intent's id, a pull request or a question, and defaults to the change. Advice opens no gate.
+    TARGET is a file, an intent's id, a pull request or a question. The default is your present change. The advice is
+    recorded, but does not count as a verdict. For a verdict, run `ao validate --council`.
+
+    The mode validate asks whether the target is sound, and premortem asks what could go wrong with an intent.
+    postmortem asks what an intent's verdicts teach, duel collects ideas and has the judges vote on them, and research
+    answers a question from the repository.
+
     Exits 0 for PASS, 1 for FAIL and 3 for WARN. A postmortem, duel or research exits 0 once a member has answered.
 
     \b

@@ -15,14 +15,15 @@ from agentops.runtimes.identity import current_actor
 @click.command("crank")
 @click.argument("intents", metavar="[INTENT]...", nargs=-1, shell_complete=complete_id(Intent.type))
 @run_options.jobs_option
-@click.option("--dry-run", is_flag=True, help="Print the waves, and start nothing.")
-@click.option("--swarm", is_flag=True, help="Refuse unless the intents are independent, and so make one wave.")
+@click.option("--dry-run", is_flag=True, help="Print which intents would be built together, and start nothing.")
+@click.option("--swarm", is_flag=True, help="Refuse to start unless all the intents can be built at the same time.")
 @run_options.working
 def command(intents: tuple[str, ...], dry_run: bool, swarm: bool, as_json: bool, **options: Any) -> int:
-    """Implement many intents in parallel waves, and integrate what passes.
+    """Have agents build many intents in parallel, and commit what passes.
 
-    The default is this clone's open intents on this branch. What they depend on is taken along. The commits go on
-    one new branch. Watch, resume or cancel the run with `ao rpi`. Exits 0 if every intent was committed.
+    With no INTENT, it takes the open intents that this clone made on this branch. The intents that they depend on are
+    built too. The commits go on one new branch. Watch, resume or cancel the run with `ao rpi`.
+    Exits 0 if every intent was committed, 1 if one failed, and otherwise 3.
 
     \b
     ao crank --dry-run

@@ -13,7 +13,10 @@ from agentops.render import output
 @click.option("--interpreter", is_flag=True, hidden=True, help="Print the path of this Python, for the git hooks.")
 @json_option
 def command(interpreter: bool, as_json: bool) -> int:
-    """Check the hooks, policy, ledger, remote, judges and tracker."""
+    """Check the hooks, policy, ledger, remote, judges and tracker.
+
+    It prints a fix for each problem, and exits 1 if it found any.
+    """
     if interpreter:
         click.echo(sys.executable)
         return 0

@@ -10,14 +10,23 @@ from agentops.runtimes.identity import current_actor
 
 
 @click.command("evolve")
-@click.option("--max-cycles", type=click.IntRange(1, 500), default=1, metavar="N", help="Goals to try. Default: 1.")
+@click.option(
+    "--max-cycles",
+    type=click.IntRange(1, 500),
+    default=1,
+    metavar="N",
+    help="Work on at most this many goals. Default: 1.",
+)
 @run_options.working
 def command(as_json: bool, **options: Any) -> int:
-    """Work on the heaviest failing goals, and drop any change that breaks another.
+    """Have an agent work on the project's failing goals, one at a time.
 
-    The goals are those of the last commit. What is kept goes on one new branch. To stop after the present cycle,
-    create the file .agentops-stop at the root. Once every goal passes, it takes up the next work that postmortems
-    proposed. Exits 0 if every goal passes in the end.
+    It reads the goals from the last commit, and starts with the failing goal that has the highest weight. A change
+    that breaks another goal is dropped, and the others go on one new branch. Once every goal passes, it takes up the
+    tasks that earlier runs proposed.
+
+    To stop after the present goal, create the file .agentops-stop at the repository root.
+    Exits 0 if every goal passes in the end, 1 if some do not, and 3 if it stopped early.
 
     \b
     ao evolve --max-cycles 3

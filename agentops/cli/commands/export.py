@@ -26,14 +26,20 @@ _TYPES = {"jsonl": [], "verdict.v2": ["verdict"], "in-toto": ["verdict", "waiver
 
 @click.command("export")
 @click.argument("prefixes", metavar="[ID]...", nargs=-1, shell_complete=complete_id())
-@click.option("--format", "form", type=click.Choice(list(_TYPES), case_sensitive=False), default="jsonl")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(list(_TYPES), case_sensitive=False),
+    default="jsonl",
+    help="Write events, verdicts for the original AgentOps, or in-toto statements. Default: jsonl.",
+)
 @click.option("--to", "folder", type=click.Path(file_okay=False), help="Write verdict.v2 as files under this folder.")
 @click.option("--schema", is_flag=True, help="Print the JSON Schema of an event instead.")
 @json_option
 def command(prefixes: tuple[str, ...], form: str, folder: str | None, schema: bool, as_json: bool) -> int:
     """Write the ledger for other tools, one JSON object a line.
 
-    With no ID it takes everything. An intent's ID takes the intent's events.
+    With no ID it writes every event. An intent's ID stands for all the events about that intent.
 
     \b
     ao export > ledger.jsonl

@@ -17,7 +17,10 @@ from agentops.wording import plural
 
 @click.group("gate")
 def command() -> None:
-    """Ask whether each changed path is covered. Exits 1 if not."""
+    """Check that each changed path has a PASS or a waiver.
+
+    This is what the git hooks ask. It runs no tests. Each subcommand exits 1 if the change is blocked.
+    """
 
 
 command.add_command(gate_ci.command)
@@ -26,7 +29,7 @@ command.add_command(gate_ci.command)
 @command.command()
 @json_option
 def commit(as_json: bool) -> int:
-    """Gate the index, as the commit hook does."""
+    """Check the staged changes, as the commit hook does."""
     repo = Repo.open()
     return _report(repo, gate.gate_commit(repo), as_json)
 
@@ -36,10 +39,10 @@ def commit(as_json: bool) -> int:
 @click.argument("url", required=False)
 @json_option
 def push(remote: str | None, url: str | None, as_json: bool) -> int:
-    """Gate a push.
+    """Check the commits that a push would send.
 
-    With REMOTE it is a pre-push hook: it reads git's lines on standard input, and publishes the ledger.
-    Without, it only asks about the current branch.
+    With no arguments, it checks the current branch. With REMOTE and URL, as git passes them to a pre-push hook, it
+    reads the pushed refs from standard input and also publishes the ledger.
     """
     repo = Repo.open()
     updates = [] if sys.stdin.isatty() else gate.parse_updates(sys.stdin.buffer.read(), receiving=False)
@@ -52,7 +55,7 @@ def push(remote: str | None, url: str | None, as_json: bool) -> int:
 @command.command()
 @json_option
 def receive(as_json: bool) -> int:
-    """Gate a push on the server, as a pre-receive hook."""
+    """Check a push on the server, as a pre-receive hook."""
     updates = gate.parse_updates(sys.stdin.buffer.read(), receiving=True)
     repo = Repo.open()
     return report(repo, gate.gate_receive(repo, updates), as_json=as_json)
@@ -60,10 +63,14 @@ def receive(as_json: bool) -> int:
 
 @command.command("range")
 @click.argument("commits", metavar="A..B")
-@click.option("--code-quality", type=click.Path(dir_okay=False), help="Also write GitLab's Code Quality report here.")
+@click.option(
+    "--code-quality", type=click.Path(dir_okay=False), help="Also write GitLab's Code Quality report to this file."
+)
 @json_option
 def range_(commits: str, code_quality: str | None, as_json: bool) -> int:
-    """Gate what merging B would do to A, under A's policy.
+    """Check the changes that merging B would make to A.
+
+    The policy is read from A. This is the command for any CI system, and it needs the full history.
 
     \b
     ao sync --fetch && ao gate range origin/main..HEAD

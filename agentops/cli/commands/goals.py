@@ -11,12 +11,15 @@ from agentops.runs import goal_file, goals
 from agentops.runtimes.identity import current_actor
 from agentops.wording import plural
 
-file_option = click.option("--file", metavar="FILE", help="Another file than GOALS.md or GOALS.yaml at the root.")
+file_option = click.option("--file", metavar="FILE", help="Read the goals from this file instead.")
 
 
 @click.group("goals")
 def command() -> None:
     """Measure the project against its goals.
+
+    A goal is a shell command that should pass, with a weight from 1 to 10. Goals are listed in GOALS.md or GOALS.yaml
+    at the repository root.
 
     \b
     # GOALS.yaml
@@ -30,11 +33,16 @@ def command() -> None:
 
 @command.command()
 @click.argument("only", metavar="[GOAL]...", nargs=-1)
-@click.option("--timeout", type=click.IntRange(1, 86_400), metavar="SECONDS", help="For each check.")
+@click.option(
+    "--timeout",
+    type=click.IntRange(1, 86_400),
+    metavar="SECONDS",
+    help="The time limit of each check. Default: validate.timeout in the policy.",
+)
 @file_option
 @json_option
 def measure(only: tuple[str, ...], timeout: int | None, file: str | None, as_json: bool) -> int:
-    """Run the goals' checks here and record the results.
+    """Run the goals' checks, and record the results.
 
     Exits 0 if all pass, 1 if one fails, and 3 if one timed out or could not start.
 
@@ -55,10 +63,9 @@ def measure(only: tuple[str, ...], timeout: int | None, file: str | None, as_jso
 @file_option
 @json_option
 def list_(file: str | None, as_json: bool) -> None:
-    """List the goals with their last results, oldest first: + passed, - failed, ? neither.
+    """List the goals with their recent results.
 
-    \b
-    ao goals list --json
+    Results are shown oldest first: + for passed, - for failed, and ? for a check that timed out or could not start.
     """
     repo = Repo.open()
     every = goal_file.in_work_tree(repo, file).checked().goals
@@ -68,7 +75,9 @@ def list_(file: str | None, as_json: bool) -> None:
 
 
 @command.command()
-@click.option("-n", "--limit", type=click.IntRange(0), default=20, help="At most this many. Default: 20.")
+@click.option(
+    "-n", "--limit", type=click.IntRange(0), default=20, metavar="N", help="List at most this many. Default: 20."
+)
 @json_option
 def history(limit: int, as_json: bool) -> None:
     """List measurements, newest first.
@@ -84,10 +93,9 @@ def history(limit: int, as_json: bool) -> None:
 @file_option
 @json_option
 def lint(file: str | None, as_json: bool) -> int:
-    """Find goals that are malformed or measure nothing, without running any. Exits 1 for an error.
+    """Find goals that are malformed or cannot fail.
 
-    \b
-    ao goals lint
+    It runs no check. Exits 1 for an error, and 0 if there are only warnings.
     """
     repo = Repo.open()
     read = goal_file.in_work_tree(repo, file)

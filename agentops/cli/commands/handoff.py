@@ -20,7 +20,7 @@ handoff_argument = click.argument(
 
 @click.group("handoff")
 def command() -> None:
-    """Leave next steps, blockers and questions for whoever goes on."""
+    """Leave a note for whoever continues the work."""
 
 
 @command.command()
@@ -28,9 +28,20 @@ def command() -> None:
 @click.option("--next", "next_steps", multiple=True, metavar="TEXT", help="A next step. Repeatable.")
 @click.option("--blocker", multiple=True, metavar="TEXT", help="What stands in the way. Repeatable.")
 @click.option("--question", multiple=True, metavar="TEXT", help="What is still undecided. Repeatable.")
-@click.option("--for", "recipient", default="", metavar="WHO", help="A person's email or name, or an agent.")
-@click.option("--intent", shell_complete=complete_id(Intent.type), help="Default: the open intent of this branch.")
-@click.option("--item", metavar="REF", help="The work item. Default: that of the intent.")
+@click.option(
+    "--for",
+    "recipient",
+    default="",
+    metavar="WHO",
+    help="Who it is for: an email address, a git user name or an agent's name.",
+)
+@click.option(
+    "--intent",
+    shell_complete=complete_id(Intent.type),
+    metavar="ID",
+    help="The intent that it is about. Default: the current intent.",
+)
+@click.option("--item", metavar="REF", help="The item that it is about. Default: the intent's item.")
 @json_option
 def new(
     summary: str,
@@ -42,7 +53,9 @@ def new(
     item: str | None,
     as_json: bool,
 ) -> None:
-    """Record where the work stands. A SUMMARY of - is read from standard input.
+    """Record where the work stands, and what comes next.
+
+    Give - as SUMMARY to read it from standard input.
 
     \b
     ao handoff new 'Backoff works, jitter is missing' --next 'Add jitter' --blocker 'CI has no Redis'
@@ -66,10 +79,10 @@ def new(
 
 
 @command.command("list")
-@click.option("--all", "everything", is_flag=True, help="Closed ones too.")
+@click.option("--all", "everything", is_flag=True, help="Include closed handoffs.")
 @click.option("--for", "recipient", metavar="WHO", help="Only those for this person or agent.")
 @click.option("--item", metavar="REF", help="Only those about this work item.")
-@click.option("-n", "--limit", type=click.IntRange(0, 2**31), help="At most this many.")
+@click.option("-n", "--limit", type=click.IntRange(0, 2**31), metavar="N", help="List at most this many.")
 @json_option
 def list_(everything: bool, recipient: str | None, item: str | None, limit: int | None, as_json: bool) -> None:
     """List open handoffs, newest first.
@@ -90,7 +103,9 @@ def list_(everything: bool, recipient: str | None, item: str | None, limit: int 
 @handoff_argument
 @json_option
 def show(prefix: str | None, as_json: bool) -> None:
-    """Show a handoff: by default, the one that `ao status` names.
+    """Show a handoff in full.
+
+    HANDOFF defaults to the one that `ao status` names.
 
     \b
     ao handoff show 3fa9c1e2
@@ -104,7 +119,9 @@ def show(prefix: str | None, as_json: bool) -> None:
 @click.option("-m", "--reason", default="", help="What became of it.")
 @json_option
 def close(prefix: str | None, reason: str, as_json: bool) -> None:
-    """Close a handoff that has been taken up.
+    """Close a handoff that has been dealt with.
+
+    HANDOFF defaults to the one that `ao status` names.
 
     \b
     ao handoff close -m 'Jitter is in'

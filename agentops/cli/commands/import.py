@@ -13,10 +13,10 @@ from agentops.runtimes.identity import current_actor
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path())
 @json_option
 def command(paths: tuple[str, ...], as_json: bool) -> int:
-    """Bring in files from other tools. Safe to repeat.
+    """Import learnings, verdicts and items from other tools' files.
 
-    The kind of input is told from its content, and folders are walked. A file that cannot be imported is named, the
-    others are still imported, and the exit code is 2.
+    PATH is a file or a folder. The format is recognised from the content, and a second import adds only what is new.
+    If a file cannot be imported, it is named, the others are still imported, and the exit code is 2.
 
     \b
     ao import .agents/learnings

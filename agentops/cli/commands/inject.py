@@ -11,18 +11,36 @@ from agentops.render import output
 @click.command("inject")
 @click.argument("query", nargs=-1)
 @click.option("--path", multiple=True, type=click.Path(), help="A file or folder to be worked on. Repeatable.")
-@click.option("--intent", metavar="ID", shell_complete=complete_id(Intent.type), help="Default: this branch's.")
-@click.option("--budget", type=click.IntRange(0), default=BUDGET, help=f"At most this many tokens (default: {BUDGET}).")
-@click.option("-n", "--limit", type=click.IntRange(1), default=MOST, help=f"At most this many (default: {MOST}).")
+@click.option(
+    "--intent",
+    metavar="ID",
+    shell_complete=complete_id(Intent.type),
+    help="The intent to be worked on. Default: the current intent.",
+)
+@click.option(
+    "--budget",
+    type=click.IntRange(0),
+    default=BUDGET,
+    metavar="N",
+    help=f"Print at most this many tokens. Default: {BUDGET}.",
+)
+@click.option(
+    "-n",
+    "--limit",
+    type=click.IntRange(1),
+    default=MOST,
+    metavar="N",
+    help=f"Print at most this many learnings. Default: {MOST}.",
+)
 @json_option
 def command(
     query: tuple[str, ...], path: tuple[str, ...], intent: str | None, budget: int, limit: int, as_json: bool
 ) -> None:
     """Print a briefing on the work, ready for a prompt.
 
-    It holds the intent, its last verdict, the open handoff and the learnings that bear on them, as the hook at the
-    start of a session does. With a query or a path, it holds only the learnings about those. When there is nothing
-    to say, nothing is printed. The intent's next verdict cites the learnings that were shown.
+    The briefing holds the current intent, its last verdict, the open handoff and the relevant learnings. An agent's
+    hook gives it the same text when a session starts. With a QUERY or --path, only the learnings about those are
+    printed, and nothing if there are none. The intent's next verdict records which learnings were shown.
 
     \b
     ao inject

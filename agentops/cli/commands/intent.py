@@ -54,21 +54,35 @@ class _New(click.Command):
 
 @click.group("intent")
 def command() -> None:
-    """Freeze what is wanted and where it may be written."""
+    """Record what a change should do, and which paths it may touch.
+
+    The current intent is the newest open one that this clone made or named on this branch.
+    """
 
 
 @command.command(cls=_New)
 @click.argument("title", required=False)
 @click.argument("stray", nargs=-1, metavar="")
-@click.option("--kind", type=click.Choice(get_args(Kind)), help="By default a change, or what the title declares.")
-@click.option("--scope", multiple=True, metavar="GLOB...", help="Paths that may change, from the repository root.")
+@click.option(
+    "--kind",
+    type=click.Choice(get_args(Kind)),
+    help="The sort of work. Default: change, or what a title such as 'docs: Explain retries' says.",
+)
+@click.option(
+    "--scope",
+    multiple=True,
+    metavar="GLOB...",
+    help="The files, folders or globs that may change, from the repository root. It takes several.",
+)
 @click.option("--check", multiple=True, metavar="COMMAND", help="A shell command that must pass. Repeatable.")
 @click.option("--criterion", multiple=True, metavar="TEXT", help="Something that a judge must confirm. Repeatable.")
 @click.option("--non-goal", multiple=True, metavar="TEXT", help="Something that is not wanted. Repeatable.")
-@click.option("--file", metavar="FILE", help="Read a plan in Markdown, or its folder; - is standard input.")
+@click.option(
+    "--file", metavar="FILE", help="Read the intent from a Markdown plan or its folder, or with - from standard input."
+)
 @click.option("--item", metavar="REF", help="Take the title and criteria from an issue: a number, key, URL or bead id.")
 @new_intents.split_option
-@click.option("--revises", metavar="INTENT", help="Replace an intent, keeping what is not given again.")
+@click.option("--revises", metavar="INTENT", help="Replace this intent, and keep the parts that you do not give again.")
 @click.option(
     "--depends-on",
     multiple=True,
@@ -76,7 +90,7 @@ def command() -> None:
     shell_complete=complete_id(Intent.type),
     help="An intent that has to be done first. Repeatable.",
 )
-@click.option("--no-run", is_flag=True, help="Do not run the checks now to see them red.")
+@click.option("--no-run", is_flag=True, help="Do not run the checks now.")
 @json_option
 def new(
     title: str | None,
@@ -94,7 +108,11 @@ def new(
     no_run: bool,
     as_json: bool,
 ) -> None:
-    """Make an intent, and run its checks to see them red.
+    """Record an intent before the work starts.
+
+    Its checks are run once, so that you can see them fail. With no check and no criterion, the title is the criterion.
+    You have to give --scope, unless you declare the kind, in which case it defaults to all paths.
+    An intent cannot be edited afterwards, but --revises replaces it.
 
     \b
     ao intent new 'Add retry backoff' --scope src tests --check 'pytest tests/test_retry.py'
@@ -128,12 +146,16 @@ def new(
 
 
 @command.command("list")
-@click.option("--all", "everything", is_flag=True, help="Those that are done, closed or revised too.")
-@click.option("--ready", is_flag=True, help="Only those that can be started now, since this branch has all they need.")
-@click.option("-n", "--limit", type=click.IntRange(0), help="At most this many.")
+@click.option("--all", "everything", is_flag=True, help="Include intents that are done, closed or revised.")
+@click.option(
+    "--ready",
+    is_flag=True,
+    help="Only intents that can be started now, because this branch has the work that they depend on.",
+)
+@click.option("-n", "--limit", type=click.IntRange(0), metavar="N", help="List at most this many.")
 @json_option
 def list_(everything: bool, ready: bool, limit: int | None, as_json: bool) -> None:
-    """List open intents, newest first, each with its last result.
+    """List open intents with their last results, newest first.
 
     An intent is done, and no longer open, once the work of its last PASS is on a trunk.
 
@@ -189,6 +211,8 @@ def _ended(event_index: EventIndex, intent: Summary) -> str | None:
 def show(prefix: str | None, as_json: bool) -> None:
     """Show an intent and what has happened to it.
 
+    INTENT defaults to the current intent.
+
     \b
     ao intent show 3fa9c1e2
     """
@@ -208,7 +232,9 @@ def show(prefix: str | None, as_json: bool) -> None:
 @click.option("-m", "--reason", default="", help="Why it needs no more work.")
 @json_option
 def close(prefix: str | None, reason: str, as_json: bool) -> None:
-    """Close an intent. Its verdicts stand.
+    """Close an intent that needs no more work.
+
+    INTENT defaults to the current intent. Its verdicts still count.
 
     \b
     ao intent close -m 'Shipped in 1.4'

@@ -18,12 +18,12 @@ if TYPE_CHECKING:
 Texts = tuple[str, ...]
 
 _FIELD_HELP = {
-    **{name: ", ".join(values) + "." for name, values in CHOICES.items()},
+    **{name: f"One of: {', '.join(values)}." for name, values in CHOICES.items()},
     "owner": "Who is responsible.",
-    "summary": "What the team makes of it, in a sentence or two.",
-    "notes": "Analysis and decisions; - reads standard input.",
-    "title": "Of a task that lives in the ledger.",
-    "body": "Of a task that lives in the ledger; - reads standard input.",
+    "summary": "Your assessment, in a sentence or two.",
+    "notes": "Analysis and decisions, or - to read them from standard input.",
+    "title": "The title, for a task that is kept in the ledger.",
+    "body": "The text, for a task that is kept in the ledger, or - to read it from standard input.",
 }
 
 
@@ -36,7 +36,12 @@ def field_options(command: F) -> F:
 
 def filter_options(command: F) -> F:
     for name, values in reversed({**CHOICES, "kind": ("issue", "pr", "task")}.items()):
-        click.option(f"--{name}", multiple=True, type=click.Choice(values, case_sensitive=False))(command)
+        click.option(
+            f"--{name}",
+            multiple=True,
+            type=click.Choice(values, case_sensitive=False),
+            help=f"Only items of this {name}. Repeatable.",
+        )(command)
     return command
 
 
@@ -45,6 +50,7 @@ def command() -> None:
     """Track issues, pull requests and tasks, with the team's own notes.
 
     REF is a number, a key such as PROJ-7 or github:acme/app#42, a URL, a bead id or a Markdown file.
+    AgentOps only reads your tracker. The fields that you set are kept in the ledger.
     """
 
 
@@ -54,6 +60,8 @@ def command() -> None:
 @json_option
 def new(text: str | None, tag: Texts, as_json: bool, **texts: str | None) -> None:
     """Track an issue, or make a task.
+
+    With REF, it fetches that issue from the tracker. With TITLE, it makes a task that exists only in the ledger.
 
     \b
     ao item new 42 --priority high
@@ -68,7 +76,9 @@ def new(text: str | None, tag: Texts, as_json: bool, **texts: str | None) -> Non
 @click.argument("reference", metavar="REF", required=False)
 @click.option("--issue", "--pr", "--task", "named", hidden=True)
 @field_options
-@click.option("--field", multiple=True, metavar="NAME=VALUE", help="Another way to give any of these. Repeatable.")
+@click.option(
+    "--field", multiple=True, metavar="NAME=VALUE", help="Set a field by its name, as in risk=low. Repeatable."
+)
 @click.option("--untag", multiple=True, help="Remove a tag. Repeatable.")
 @json_option
 def set_(
@@ -98,11 +108,13 @@ def set_(
 
 @command.command()
 @click.argument("reference", metavar="REF")
-@click.option("--wontfix", is_flag=True, help="It will not be done.")
+@click.option("--wontfix", is_flag=True, help="Set the status to wontfix instead of done.")
 @click.option("-m", "--summary", help="What came of it.")
 @json_option
 def close(reference: str, wontfix: bool, summary: str | None, as_json: bool) -> None:
-    """Mark an item as done. The tracker is not told.
+    """Mark an item as done in the ledger.
+
+    This does not close the issue in your tracker.
 
     \b
     ao item close 42
@@ -116,13 +128,13 @@ def close(reference: str, wontfix: bool, summary: str | None, as_json: bool) -> 
 @command.command("list")
 @click.argument("wanted", metavar="[WORD]...", nargs=-1)
 @filter_options
-@click.option("--owner", multiple=True)
-@click.option("--tag", multiple=True)
-@click.option("--all", "everything", is_flag=True, help="Closed ones too.")
+@click.option("--owner", multiple=True, help="Only items of this owner. Repeatable.")
+@click.option("--tag", multiple=True, help="Only items with this tag. Repeatable.")
+@click.option("--all", "everything", is_flag=True, help="Include closed items.")
 @click.option("--remote", is_flag=True, help="Ask the tracker, and list untracked items too.")
-@click.option("--ready", is_flag=True, help="Only what can be started now. It asks the tracker.")
-@click.option("--tracker", metavar="NAME", help="Like --remote, for another tracker than the repository's own.")
-@click.option("-n", "--limit", type=click.IntRange(0, 2**31), help="At most this many.")
+@click.option("--ready", is_flag=True, help="Ask the tracker, and list only items that can be started now.")
+@click.option("--tracker", metavar="NAME", help="Like --remote, but ask this tracker instead of the repository's own.")
+@click.option("-n", "--limit", type=click.IntRange(0, 2**31), metavar="N", help="List at most this many.")
 @json_option
 def list_(
     wanted: Texts,
@@ -135,7 +147,9 @@ def list_(
     as_json: bool,
     **fields: Texts,
 ) -> None:
-    """List tracked items, the most urgent first, offline.
+    """List tracked items, the most urgent first.
+
+    Each WORD must occur in an item's key, title or summary. By default it reads only the ledger, and needs no network.
 
     \b
     ao item list --status triaged --priority high --priority critical
@@ -165,10 +179,10 @@ def list_(
 
 @command.command()
 @click.argument("reference", metavar="REF")
-@click.option("--offline", is_flag=True, help="Do not ask the tracker for the body.")
+@click.option("--offline", is_flag=True, help="Show only what the ledger has, and do not ask the tracker.")
 @json_option
 def show(reference: str, offline: bool, as_json: bool) -> None:
-    """Show an item with its live text, intents, verdicts and handoffs.
+    """Show an item with its text, intents, verdicts and handoffs.
 
     \b
     ao item show https://github.com/acme/app/issues/42

@@ -47,9 +47,9 @@ def forge_command(transcripts: tuple[str, ...], as_json: bool) -> None:
 @click.argument("intent", required=False, shell_complete=complete_id(Intent.type))
 @json_option
 def retro_command(intent: str | None, as_json: bool) -> None:
-    """Propose learnings from FAILs that became a PASS, and findings that recur.
+    """Propose learnings from earlier verdicts.
 
-    Without INTENT, it looks at all recent work.
+    It looks for a FAIL that became a PASS, and for findings that recur. Without INTENT, it looks at all recent work.
 
     \b
     ao knowledge retro 3fa9c1e2
@@ -64,6 +64,8 @@ def retro_command(intent: str | None, as_json: bool) -> None:
 def pool_group(context: click.Context, as_json: bool) -> None:
     """List, accept or reject proposed learnings.
 
+    Proposals wait in this clone, and reach the ledger only when you accept them.
+
     \b
     ao knowledge pool list
     ao knowledge pool accept 7c1d02ab
@@ -77,11 +79,7 @@ def pool_group(context: click.Context, as_json: bool) -> None:
 @pool_group.command("list")
 @json_option
 def list_command(as_json: bool) -> None:
-    """List the proposals that are waiting, oldest first.
-
-    \b
-    ao knowledge pool list
-    """
+    """List the proposals that are waiting, oldest first."""
     _list(pool.pending(Repo.open()), "no proposals are waiting", as_json)
 
 
@@ -90,7 +88,9 @@ def list_command(as_json: bool) -> None:
 @click.option("--text", help="Record it in these words instead.")
 @json_option
 def accept_command(prefixes: tuple[str, ...], text: str | None, as_json: bool) -> None:
-    """Record proposals as learnings, in the shared and permanent ledger.
+    """Record proposals as learnings.
+
+    Read each one first, because the ledger is shared and permanent.
 
     \b
     ao knowledge pool accept 7c1d02ab --text 'Run make proto before pytest'
@@ -120,12 +120,17 @@ def reject_command(prefixes: tuple[str, ...], everything: bool, as_json: bool) -
 
 @command.command("cite")
 @click.argument("prefixes", metavar="LEARNING...", nargs=-1, required=True, shell_complete=complete_id(Learning.type))
-@click.option("--intent", metavar="ID", shell_complete=complete_id(Intent.type), help="Default: this branch's.")
+@click.option(
+    "--intent",
+    metavar="ID",
+    shell_complete=complete_id(Intent.type),
+    help="The intent whose work used them. Default: the current intent.",
+)
 @json_option
 def cite_command(prefixes: tuple[str, ...], intent: str | None, as_json: bool) -> None:
     """Record that the work on an intent used learnings.
 
-    What `ao inject` showed is cited without this.
+    A cited learning ranks higher if the work passes. Those that `ao inject` showed are cited automatically.
 
     \b
     ao knowledge cite 75c101cd
@@ -138,14 +143,14 @@ def cite_command(prefixes: tuple[str, ...], intent: str | None, as_json: bool) -
 
 @command.command("feedback")
 @click.argument("prefix", metavar="LEARNING", shell_complete=complete_id(Learning.type))
-@click.option("--helpful", is_flag=True, help="It helped.")
-@click.option("--harmful", is_flag=True, help="It misled.")
-@click.option("-m", "--reason", default="", help="Why.")
+@click.option("--helpful", is_flag=True, help="The learning helped.")
+@click.option("--harmful", is_flag=True, help="The learning misled you.")
+@click.option("-m", "--reason", default="", help="How it helped or misled.")
 @json_option
 def feedback_command(prefix: str, helpful: bool, harmful: bool, reason: str, as_json: bool) -> None:
-    """Say whether a learning helped. People only.
+    """Say whether a learning helped, which changes its rank.
 
-    Each person's latest word counts.
+    Only a person can do this, and only each person's latest answer counts.
 
     \b
     ao knowledge feedback 75c101cd --harmful -m 'The limiter no longer counts retries'
@@ -160,11 +165,7 @@ def feedback_command(prefix: str, helpful: bool, harmful: bool, reason: str, as_
 @command.command("health")
 @json_option
 def health_command(as_json: bool) -> None:
-    """Show how learnings are retrieved, used and going stale.
-
-    \b
-    ao knowledge health
-    """
+    """Show which learnings are used, stale, repeated or in conflict."""
     output.emit(health(Repo.open()), knowledge.health, as_json=as_json)
 
 

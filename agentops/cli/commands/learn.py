@@ -20,15 +20,24 @@ from agentops.store.event import short
 @click.command("learn")
 @click.argument("text")
 @click.option("--path", multiple=True, type=click.Path(), help="A file, folder or glob that it is about. Repeatable.")
-@click.option("--kind", type=click.Choice(get_args(Kind), case_sensitive=False), default="lesson", show_default=True)
+@click.option(
+    "--kind",
+    type=click.Choice(get_args(Kind), case_sensitive=False),
+    default="lesson",
+    help="What sort of learning it is. A standard is a coding rule, which judges see too. Default: lesson.",
+)
 @click.option("--tag", "tags", multiple=True, help="One more word to find it by. Repeatable.")
 @click.option("--intent", metavar="ID", shell_complete=complete_id(Intent.type), help="The intent it came from.")
 @click.option("--verdict", metavar="ID", shell_complete=complete_id(Verdict.type), help="The verdict it came from.")
-@click.option("--expires", metavar="WHEN", help="A date, or a span such as 90d.")
+@click.option("--expires", metavar="WHEN", help="When it stops being shown: a date, or a span such as 90d.")
 @click.option(
-    "--supersedes", metavar="ID", multiple=True, shell_complete=complete_id(Learning.type), help="One that it replaces."
+    "--supersedes",
+    metavar="ID",
+    multiple=True,
+    shell_complete=complete_id(Learning.type),
+    help="An older learning that this one replaces. Repeatable.",
 )
-@click.option("--force", is_flag=True, help="Record it even if it reads as vague.")
+@click.option("--force", is_flag=True, help="Record it even if it is refused as too vague.")
 @json_option
 def command(
     text: str,
@@ -44,7 +53,7 @@ def command(
 ) -> None:
     """Record something that the next piece of work should know.
 
-    Saying the same again reinforces the learning that is there. With `-`, the text is read from standard input.
+    If a stored learning says the same, that one is renewed instead. Give - as TEXT to read it from standard input.
 
     \b
     ao learn 'The limiter counts retries, so back off before it' --path src/limit.py

@@ -12,12 +12,23 @@ from agentops.state.event_index import EventIndex, Filter
 
 
 @click.command("log")
-@click.option("--type", "types", multiple=True, type=click.Choice(sorted(TYPES), case_sensitive=False), metavar="TYPE")
-@click.option("--intent", shell_complete=complete_id(Intent.type), help="Only this intent's events.")
+@click.option(
+    "--type",
+    "types",
+    multiple=True,
+    type=click.Choice(sorted(TYPES), case_sensitive=False),
+    metavar="TYPE",
+    help="Only events of this type, such as intent, verdict, waiver or learning. Repeatable.",
+)
+@click.option("--intent", shell_complete=complete_id(Intent.type), metavar="ID", help="Only events about this intent.")
 @click.option("--path", type=click.Path(), help="Only events about this file or folder.")
-@click.option("--since", metavar="WHEN", help="An ISO date or time (UTC unless it has an offset), or '3 days ago'.")
-@click.option("--until", metavar="WHEN", help="Likewise. A date includes its whole day.")
-@click.option("-n", "--limit", type=click.IntRange(0), help="At most this many.")
+@click.option(
+    "--since",
+    metavar="WHEN",
+    help="Only events from this time on: an ISO date or time (UTC unless it has an offset), or '3 days ago'.",
+)
+@click.option("--until", metavar="WHEN", help="Only events up to this time. A date includes its whole day.")
+@click.option("-n", "--limit", type=click.IntRange(0), metavar="N", help="List at most this many.")
 @json_option
 def command(
     types: tuple[str, ...],

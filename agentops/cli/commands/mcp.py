@@ -11,10 +11,12 @@ from agentops.errors import AgentOpsError
 
 
 @click.command("mcp")
-@click.option("-C", "--folder", type=click.Path(exists=True, file_okay=False), help="Serve the repository there.")
+@click.option(
+    "-C", "--folder", type=click.Path(exists=True, file_okay=False), help="Serve the repository in this folder."
+)
 @json_option
 def command(folder: str | None, as_json: bool) -> None:
-    """Serve the loop as MCP tools, on standard input and output.
+    """Run an MCP server for agents, on standard input and output.
 
     The tools are intent, validate, status, why, learn, search and handoff. `ao setup codex` registers the server.
 

@@ -10,6 +10,9 @@ from agentops.wording import plural
 @click.command("rebuild")
 @json_option
 def command(as_json: bool) -> None:
-    """Throw the cache away and rebuild it from the ledger."""
+    """Throw the cache away and rebuild it from the ledger.
+
+    No event is lost. The output of earlier checks is, since only the cache holds it.
+    """
     count = rebuild(Repo.open())
     output.emit({"events": count}, lambda _: [f"rebuilt from {plural(count, 'event')}"], as_json=as_json)

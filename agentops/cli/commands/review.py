@@ -19,12 +19,26 @@ from agentops.validation import refute, review, review_requests
 @click.command("review")
 @click.argument("verdict", required=False, shell_complete=options.complete_id(Verdict.type))
 @click.option(
-    "--request", is_flag=True, help="Ask for a review. That content may then go to a branch that is no trunk."
+    "--request",
+    is_flag=True,
+    help="Ask for a review of your own work. You can then commit it and push it to a branch other than a trunk.",
 )
 @click.option("--list", "listing", is_flag=True, help="List the requests that you could answer.")
-@click.option("--answer", "--file", "file", metavar="FILE", help="A judge's answer as JSON, or - for standard input.")
+@click.option(
+    "--answer",
+    "--file",
+    "file",
+    metavar="FILE",
+    help="Read your answers as JSON from this file, or with - from standard input.",
+)
 @click.option("--show", is_flag=True, help="Print the diff and the open criteria, and record nothing.")
-@click.option("--refute", "findings", multiple=True, metavar="FINDING", help="Say that a finding is wrong. Repeatable.")
+@click.option(
+    "--refute",
+    "findings",
+    multiple=True,
+    metavar="FINDING",
+    help="Record that the finding with this id is wrong. Only a person can. Repeatable.",
+)
 @click.option("-m", "--reason", help="With --refute: why it is wrong. Later judges of those paths are told.")
 @options.json_option
 def command(
@@ -37,9 +51,10 @@ def command(
     reason: str | None,
     as_json: bool,
 ) -> int:
-    """Answer the open criteria of someone else's NOT_PROVEN verdict, or ask for that.
+    """Review someone else's NOT_PROVEN change, or ask for a review of yours.
 
-    It shows the diff and asks about each criterion. VERDICT defaults to this branch's request, or its last verdict.
+    It shows the diff, asks you about each criterion that is still open, and records a new verdict. VERDICT defaults to
+    the one that has a review request on this branch, or else to the branch's last verdict.
     Exits 0 for PASS, 1 for FAIL and 3 for NOT_PROVEN.
 
     \b

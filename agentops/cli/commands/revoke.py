@@ -12,9 +12,10 @@ from agentops.validation import overrides
 @click.option("-m", "--reason", required=True, help="Why it should no longer count.")
 @json_option
 def command(prefix: str, reason: str, as_json: bool) -> None:
-    """Withdraw a verdict, a waiver, a council or a learning. People only.
+    """Withdraw a verdict, a waiver, a council or a learning.
 
-    ID can also be a ledger commit that `ao verify` calls invalid. Nothing is deleted.
+    The event stays in the ledger, but no longer counts. ID can also be a ledger commit that `ao verify` calls invalid.
+    Only a person can revoke.
 
     \b
     ao revoke 3fa9c1e2 -m 'The judge misread the criterion'

@@ -44,9 +44,9 @@ class _FirstPhase(click.Choice[str]):
 
 @click.group("rpi", cls=_Rpi)
 def command() -> None:
-    """Take a goal to judged, committed code, hands-free.
+    """Have agents research, plan and implement a goal, hands-free.
 
-    status, list, resume and cancel also serve the runs of `ao crank` and `ao evolve`.
+    The subcommands status, list, resume and cancel also work on the runs of `ao crank` and `ao evolve`.
 
     \b
     ao rpi start 'Retry failed uploads with backoff' --repairs 2
@@ -60,16 +60,19 @@ def command() -> None:
     "--from",
     "first_phase",
     type=_FirstPhase(["research", "plan", "implement", "validate"], case_sensitive=False),
-    help="The first phase. validate takes a copy of your uncommitted work.",
+    help="Start at this phase. With validate, the run judges a copy of your uncommitted work.",
 )
 @click.option("--interactive", is_flag=True, help="Show the plan, and go on only if you approve it.")
 @run_options.jobs_option
 @run_options.working
 def start(target: str, first_phase: Any, as_json: bool, **options: Any) -> int:
-    """Research, plan, implement, validate, and commit on PASS.
+    """Start a run, which commits its work if it gets a PASS.
 
-    Large work becomes several intents, built in waves. It works in worktrees, commits on a new branch, and pushes only
-    if asked. A PLAN is a file or a folder, an ISSUE may be an epic, and a GOAL of - is read from standard input.
+    Give a GOAL in words, a PLAN as a file or a folder, an ISSUE or an epic from your tracker, or an INTENT's id. With -
+    the goal is read from standard input. Large work is split into several intents.
+
+    The run works in worktrees of its own, commits on a new branch, and pushes only if you ask. --repairs defaults to 0
+    for an intent, and otherwise to 2.
     Exits 0 for PASS, 1 for FAIL and 3 for NOT_PROVEN or a run that stopped early.
 
     \b
@@ -91,10 +94,12 @@ def start(target: str, first_phase: Any, as_json: bool, **options: Any) -> int:
 
 @command.command("status")
 @run_argument
-@click.option("--watch", is_flag=True, help="Follow it to its end, and exit as it does.")
+@click.option("--watch", is_flag=True, help="Follow the run until it ends, and exit with its exit code.")
 @json_option
 def status_(prefix: str | None, watch: bool, as_json: bool) -> int:
-    """Show a run's steps. RUN defaults to this clone's newest.
+    """Show the steps of a run.
+
+    RUN defaults to the newest run of this clone.
 
     \b
     ao rpi status
@@ -116,7 +121,7 @@ def status_(prefix: str | None, watch: bool, as_json: bool) -> int:
 
 
 @command.command("list")
-@click.option("-n", "--limit", type=click.IntRange(0), help="At most this many.")
+@click.option("-n", "--limit", type=click.IntRange(0), metavar="N", help="List at most this many.")
 @json_option
 def list_(limit: int | None, as_json: bool) -> None:
     """List runs, newest first.
@@ -132,9 +137,10 @@ def list_(limit: int | None, as_json: bool) -> None:
 @run_argument
 @run_options.limits
 def resume(prefix: str | None, as_json: bool, **options: Any) -> int:
-    """Go on with a run that stopped. No finished phase is repeated.
+    """Continue a run that stopped.
 
-    --repairs and --max-cost are totals for the run. --max-time counts from now.
+    RUN defaults to the newest run of this clone. No finished phase is repeated.
+    --repairs and --max-cost are totals for the whole run. --max-time counts from now.
 
     \b
     ao rpi resume
@@ -152,7 +158,9 @@ def resume(prefix: str | None, as_json: bool, **options: Any) -> int:
 @run_argument
 @json_option
 def cancel(prefix: str | None, as_json: bool) -> None:
-    """Stop a run and its workers. Its work is kept.
+    """Stop a run and its workers.
+
+    RUN defaults to the newest run of this clone. Its unfinished work is saved under refs/agentops/work.
 
     \b
     ao rpi cancel 3fa9c1e2

@@ -21,14 +21,29 @@ from agentops.store.event import short
 @template_argument(required=False)
 @item_option
 @var_option
-@click.option("--interactive/--non-interactive", default=None, help="Default: interactive, where there is a terminal.")
-@click.option("--cli", "--runtime", "cli", type=click.Choice(programs.NAMES), help="The agent program.")
-@click.option("--model")
-@click.option("--permission-mode", metavar="MODE", help="For Claude Code.")
-@click.option("--allowed-tools", multiple=True, metavar="TOOL", help="For Claude Code. Repeatable.")
-@click.option("--sandbox-mode", type=click.Choice(get_args(defaults.Sandbox)), help="For Codex.")
-@click.option("--approval-policy", type=click.Choice(get_args(defaults.Approval)), help="For Codex.")
-@click.option("--timeout", type=click.IntRange(1, 86_400), default=3600, help="Seconds for a non-interactive run.")
+@click.option(
+    "--interactive/--non-interactive",
+    default=None,
+    help="Open a session that you take part in, or run unattended. Default: interactive in a terminal.",
+)
+@click.option("--cli", "--runtime", "cli", type=click.Choice(programs.NAMES), help="The agent program to start.")
+@click.option("--model", metavar="MODEL", help="The model that the agent program uses.")
+@click.option("--permission-mode", metavar="MODE", help="Claude Code's permission mode, such as acceptEdits.")
+@click.option(
+    "--allowed-tools",
+    multiple=True,
+    metavar="TOOL",
+    help="A tool that Claude Code may use without asking, such as 'Bash(pytest *)'. Repeatable.",
+)
+@click.option("--sandbox-mode", type=click.Choice(get_args(defaults.Sandbox)), help="What Codex's sandbox allows.")
+@click.option("--approval-policy", type=click.Choice(get_args(defaults.Approval)), help="When Codex asks for approval.")
+@click.option(
+    "--timeout",
+    type=click.IntRange(1, 86_400),
+    default=3600,
+    metavar="SECONDS",
+    help="The time limit of a non-interactive run. Default: 3600.",
+)
 @click.option("--no-triage", is_flag=True, help="Do not triage an item before addressing it.")
 @click.option("--dry-run", is_flag=True, help="Print the settings and prompts, and start nothing.")
 @json_option
@@ -44,7 +59,9 @@ def command(
     as_json: bool,
     **settings: Any,
 ) -> int:
-    """Start an agent program with a template. With none named, pick one and an item with fzf.
+    """Start an agent program with a prompt from a template.
+
+    With no TEMPLATE, you pick an item and a template with fzf. Exits 1 if the agent fails.
 
     \b
     ao run triage --item 42 --non-interactive

@@ -15,10 +15,25 @@ from agentops.wording import plural
 @click.option("--transcripts", is_flag=True, help="Search this repository's past agent conversations instead.")
 @click.option("--path", multiple=True, type=click.Path(), help="Rank learnings about this path higher. Repeatable.")
 @click.option(
-    "--kind", "kinds", multiple=True, type=click.Choice(get_args(Kind), case_sensitive=False), help="Only this kind."
+    "--kind",
+    "kinds",
+    multiple=True,
+    type=click.Choice(get_args(Kind), case_sensitive=False),
+    help="Only learnings of this kind. Repeatable.",
 )
-@click.option("--retired", is_flag=True, help="Include superseded, expired, evicted and revoked learnings.")
-@click.option("-n", "--limit", type=click.IntRange(1, 1_000_000), default=20, help="At most this many (default: 20).")
+@click.option(
+    "--retired",
+    is_flag=True,
+    help="Include learnings that were replaced or revoked, have expired, or were dropped as unhelpful.",
+)
+@click.option(
+    "-n",
+    "--limit",
+    type=click.IntRange(1, 1_000_000),
+    default=20,
+    metavar="N",
+    help="List at most this many. Default: 20.",
+)
 @json_option
 def command(
     query: tuple[str, ...],
@@ -30,9 +45,10 @@ def command(
     limit: int,
     as_json: bool,
 ) -> None:
-    """Find learnings, best first.
+    """Find learnings, the best match first.
 
     The query is plain words, with no operators. With --path and no query, it lists what is known about the path.
+    Put -- before a query that starts with a dash.
 
     \b
     ao search retry backoff

@@ -20,12 +20,17 @@ from agentops.render.ci_recipes import words as recipe_words
 
 @click.command("setup")
 @click.argument("agent", type=click.Choice([*AGENTS, *ci_recipes.HOSTS], case_sensitive=False))
-@click.option("--user", is_flag=True, help="Into your home folder, for every repository that uses AgentOps.")
-@click.option("--remove", is_flag=True, help="Take it out again.")
-@click.option("--from", "source", metavar="SOURCE", help="For github and gitlab: where the job gets AgentOps.")
+@click.option("--user", is_flag=True, help="Install into your home folder, for every repository that uses AgentOps.")
+@click.option("--remove", is_flag=True, help="Remove what this command installed.")
+@click.option(
+    "--from",
+    "source",
+    metavar="SOURCE",
+    help="For github and gitlab: the repository and commit that the CI job installs AgentOps from.",
+)
 @json_option
 def command(agent: str, user: bool, remove: bool, source: str | None, as_json: bool) -> None:
-    """Install the skills and hooks for a coding agent, or the gate for GitHub or GitLab.
+    """Install the skills and hooks for a coding agent, or a CI job for GitHub or GitLab.
 
     It keeps everything else in the agent's settings, and any skill that you wrote or edited. Run it again to upgrade.
 

@@ -17,7 +17,13 @@ from agentops.store.event import Body, Event
 @click.argument("prefix", metavar="ID", shell_complete=complete_id())
 @json_option
 def command(prefix: str, as_json: bool) -> None:
-    """Show one event in full. Any unique start of its id will do."""
+    """Show one event in full.
+
+    For a verdict that this clone made, it also shows the end of the output of its checks and failed tests.
+
+    \b
+    ao show 3fa9c1e2
+    """
     repo = Repo.open()
     event_index = EventIndex(repo)
     (event,) = event_index.load([event_index.find(prefix).id])

@@ -19,8 +19,7 @@ _ITEM_CHANGED = {True: "has changed since the intent was made", False: "unchange
 def command(refresh: bool, as_json: bool) -> None:
     """Show where the work stands, and what to run next.
 
-    \b
-    ao status --refresh
+    It shows the current intent, its last verdict, and the changed paths that have no PASS.
     """
     output.emit(status(Repo.open(), refresh=refresh), _words, as_json=as_json)
 

@@ -14,13 +14,18 @@ from agentops.wording import plural
 
 @click.command("sync")
 @click.argument("remote", required=False)
-@click.option("--fetch", "fetch_only", is_flag=True, help="Take in the remote's events, and send nothing.")
+@click.option("--fetch", "fetch_only", is_flag=True, help="Only receive events, and send none.")
 @click.option("--recover", is_flag=True, help="Repair the ledger, here and on the remote, and publish it again.")
-@click.option("--borrow", is_flag=True, help=f"Take nothing in, and print the id to put in {BORROWED_VARIABLE}.")
+@click.option(
+    "--borrow",
+    is_flag=True,
+    help=f"Keep REMOTE's events out of your ledger, and print an id. They count while {BORROWED_VARIABLE} holds it.",
+)
 @json_option
 def command(remote: str | None, fetch_only: bool, recover: bool, borrow: bool, as_json: bool) -> int:
     """Exchange events with the team's remote.
 
+    You seldom need it, because `git fetch` brings the team's events and the push hook publishes yours.
     REMOTE can be another remote or a URL, such as the fork that a pull request comes from.
 
     \b

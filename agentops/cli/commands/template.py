@@ -15,17 +15,22 @@ from agentops.render import output
 
 @click.group("template")
 def command() -> None:
-    """Keep the prompts that `ao run` starts an agent with."""
+    """Manage the prompts that `ao run` starts an agent with.
+
+    Your templates are Markdown files in .agentops/templates. The starters are the built-in ones, such as triage.
+    """
 
 
 @command.command()
 @click.argument("name", metavar="ID")
 @click.option("--scope", type=click.Choice(get_args(templates.Scope)), help="What it runs on. Default: any item.")
-@click.option("--description", help="One line for lists.")
-@click.option("--from", "like", metavar="TEMPLATE", help="Begin with a copy of this one.")
+@click.option("--description", help="One line that describes it in lists.")
+@click.option("--from", "like", metavar="TEMPLATE", help="Start from a copy of this template.")
 @json_option
 def new(name: str, scope: str | None, description: str | None, like: str | None, as_json: bool) -> None:
-    """Make a template file to edit. With a starter's name, it replaces that starter.
+    """Make a template file for you to edit.
+
+    If ID is the name of a starter, your template is used in its place.
 
     \b
     ao template new reproduce --scope issue --description 'Write a failing test'
@@ -35,14 +40,10 @@ def new(name: str, scope: str | None, description: str | None, like: str | None,
 
 
 @command.command("list")
-@click.option("--all", "everything", is_flag=True, help="Inactive ones too.")
+@click.option("--all", "everything", is_flag=True, help="Include templates that are marked as not active.")
 @json_option
 def list_(everything: bool, as_json: bool) -> None:
-    """List the repository's templates and the starters.
-
-    \b
-    ao template list
-    """
+    """List the repository's templates and the starters."""
     library = templates.library(Repo.open())
     for reason in library.broken.values():
         output.warn(reason)
@@ -69,10 +70,9 @@ def show(name: str, as_json: bool) -> None:
 @click.argument("names", metavar="[TEMPLATE]...", nargs=-1)
 @json_option
 def lint(names: tuple[str, ...], as_json: bool) -> int:
-    """Check templates and defaults. Exits 1 on an error, and 0 if there are only warnings.
+    """Find mistakes in the templates and in .agentops/defaults.yaml.
 
-    \b
-    ao template lint
+    Exits 1 for an error, and 0 if there are only warnings.
     """
     problems = linting.lint(Repo.open(), names)
     ok = not any(problem.error for problem in problems)

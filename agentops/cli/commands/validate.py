@@ -19,15 +19,38 @@ from agentops.validation.validate import ValidationRequest, validate
 
 @click.command("validate", cls=options.daily_first("-m", "--kind", "--check", "--only", "--staged", "--json"))
 @click.argument("intent", required=False, shell_complete=options.complete_id(Intent.type))
-@click.option("-m", "--title", help="The quick way: make the intent too, scoped to what changed.")
-@click.option("--kind", type=click.Choice(get_args(Kind), case_sensitive=False), help="With -m: the sort of work.")
-@click.option("--only", multiple=True, metavar="PATH", help="Leave out uncommitted changes elsewhere. Repeatable.")
+@click.option("-m", "--title", help="Make the intent too, with this title and with the changed paths as its scope.")
+@click.option(
+    "--kind",
+    type=click.Choice(get_args(Kind), case_sensitive=False),
+    help="With -m: the sort of work. By default it is read from the title or the changed files.",
+)
+@click.option(
+    "--only",
+    multiple=True,
+    metavar="PATH",
+    help="Of the uncommitted changes, take only those under this path. Repeatable.",
+)
 @click.option("--check", multiple=True, metavar="COMMAND", help="With -m: a command that must pass. Repeatable.")
 @options.source_options
-@click.option("--judge", "judges", multiple=True, metavar="NAME", help="An agent program, the policy's, or none.")
-@click.option("--fresh", is_flag=True, help="Run everything, even what has run on this tree before.")
-@click.option("--checks-from", metavar="FILE", help="For a signing job: run nothing, and read another job's --json.")
-@click.option("--council", is_flag=True, help="Ask several judges, who must all pass it. See the options below.")
+@click.option(
+    "--judge",
+    "judges",
+    multiple=True,
+    metavar="NAME",
+    help="An agent program, a name under [judges] in the policy, or none. Repeatable with --council.",
+)
+@click.option("--fresh", is_flag=True, help="Run every test and check again, and reuse no earlier result.")
+@click.option(
+    "--checks-from",
+    metavar="FILE",
+    help="For a CI job that signs: run no tests, and take their results from another job's --json output.",
+)
+@click.option(
+    "--council",
+    is_flag=True,
+    help="Ask several judges, who must all pass the change. The next six options choose them.",
+)
 @panel_options
 @options.json_option
 def command(
@@ -48,7 +71,9 @@ def command(
 ) -> int:
     """Test the change against its intent and record the verdict.
 
-    INTENT defaults to the one last made on this branch. Exits 0 for PASS, 1 for FAIL and 3 for NOT_PROVEN.
+    It runs the project's tests and the intent's checks in a clean copy of your work, and then asks the judge if there
+    is one. By default it takes what `git add -A` would commit, and INTENT is the current intent.
+    Exits 0 for PASS, 1 for FAIL and 3 for NOT_PROVEN.
 
     \b
     ao validate -m 'Fix the limit'

@@ -14,7 +14,11 @@ from agentops.wording import plural
 @click.command("verify")
 @json_option
 def command(as_json: bool) -> int:
-    """Check every id, parent, clock and verdict in the ledger."""
+    """Check that the ledger is intact.
+
+    It checks each event's hash and its links to earlier events, and that each verdict follows from its facts.
+    Exits 1 if the ledger is damaged or holds an invalid event.
+    """
     repo = Repo.open()
     report = ledger(repo).verify()
     output.emit(report, _words, as_json=as_json)

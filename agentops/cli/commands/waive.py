@@ -12,7 +12,9 @@ from agentops.validation import overrides
 @options.source_options
 @options.json_option
 def command(reason: str, base: str | None, staged: bool, commits: str | None, as_json: bool) -> None:
-    """Let these exact changes through without a PASS. People only.
+    """Let your present changes through without a PASS.
+
+    The waiver covers exactly this content, and shows in every audit. Only a person can waive.
 
     \b
     ao waive -m 'Production is down; reviewed on the call'

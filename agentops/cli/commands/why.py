@@ -13,6 +13,8 @@ from agentops.render.behind import warn_if_behind
 def command(target: str, as_json: bool) -> None:
     """Show who asked for a change, what proved it and what was learned.
 
+    Give a file, one line of a file, an event's id, a commit, or an item such as an issue.
+
     \b
     ao why src/limit.py
     ao why src/limit.py:42
