@@ -13,7 +13,8 @@ from benchmarks.harness import Bench
 
 names = [module.name for module in pkgutil.iter_modules(suites.__path__)]
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-parser.add_argument("suite", nargs="*", help=f"any of: {', '.join(names)} (default: all)")
+parser.add_argument("suite", nargs="*", help=f"any of: {', '.join(names)} (default: all but million)")
+parser.add_argument("--ledgers", type=os.path.realpath, help="a folder that keeps the synthetic ledgers between runs")
 parser.add_argument("--quick", action="store_true", help="small inputs and few runs: shows only that the suites work")
 arguments = parser.parse_args()
 if unknown := set(arguments.suite) - set(names):
@@ -27,8 +28,8 @@ with tempfile.TemporaryDirectory(prefix="agentops-bench-") as folder:
     libraries = {name: value for name, value in os.environ.items() if name.endswith("LIBRARY_PATH")}
     os.environ.clear()
     os.environ.update(libraries, HOME=folder, PATH=search, GIT_CONFIG_NOSYSTEM="1", LANG="C.UTF-8")
-    bench = Bench(os.path.realpath(folder), arguments.quick)
+    bench = Bench(os.path.realpath(folder), arguments.quick, arguments.ledgers)
     print("| What | Figure | Against | Ratio | At most |\n|---|---|---|---|---|")
-    for name in arguments.suite or names:
+    for name in arguments.suite or [name for name in names if name != "million"]:
         importlib.import_module(f"benchmarks.suites.{name}").run(bench)
 sys.exit(bool(bench.missed) and not arguments.quick)

@@ -11,10 +11,12 @@ from pathlib import Path
 
 import psutil
 
+from agentops.events.ledger import LEDGER_REF
 from benchmarks.synth import synthesise
 
 AO = [str(Path(sys.executable).with_name("ao"))]
 PYTHON_START = [sys.executable, "-I", "-c", "pass"]
+_WATCH_SECONDS = 0.03
 
 
 @dataclass
@@ -39,17 +41,32 @@ class Timed:
             raise SystemExit(f"{self.argv} exited {finished.returncode}: {finished.stderr.decode(errors='replace')}")
         return seconds
 
+    def watched(self):
+        """The seconds, and the peak megabytes of its Python processes together. Git's are mostly mapped pack files."""
+        if self.before:
+            self.before()
+        peak, started = 0, time.perf_counter()
+        with psutil.Popen(self.argv, cwd=self.cwd, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as child:
+            while child.poll() is None:
+                with contextlib.suppress(psutil.Error):
+                    family = [child, *(each for each in child.children(recursive=True) if each.name() != "git")]
+                    peak = max(peak, sum(each.memory_info().rss for each in family) / 2**20)
+                time.sleep(_WATCH_SECONDS)
+        if child.returncode != self.code:
+            raise SystemExit(f"{self.argv} exited {child.returncode}")
+        return time.perf_counter() - started, peak
+
 
 class Bench:
     """What a suite gets. A suite is a module in benchmarks/suites with a function `run(bench)`."""
 
-    def __init__(self, folder, quick):
+    def __init__(self, folder, quick, ledgers=None):
         self.folder = Path(folder)
         self.quick = quick
         self.large = 2_000 if quick else 100_000
         self.sizes = (100, 500, self.large) if quick else (100, 10_000, self.large)
         self.missed = []
-        self._ledgers = {}
+        self._ledgers = Path(ledgers or folder)
         self._made = 0
 
     def sh(self, cwd, script, stdin=None):
@@ -69,8 +86,9 @@ class Bench:
             (path / f"lib/{number // 100}/{number}.txt").write_text(f"{number}\n")
         self.sh(path, f"git init -q && git init -q --bare {path}.git && git remote add origin {path}.git")
         if events:
-            self.sh(path, f"cp {self._ledger(events)}/.git/objects/pack/* .git/objects/pack/ 2>/dev/null || true")
-            self.sh(path, f"git fetch -q {self._ledger(events)} refs/agentops/ledger:refs/agentops/ledger")
+            source = self._ledger(events)
+            self.sh(path, f"cp {source}/.git/objects/pack/* .git/objects/pack/")
+            self.sh(path, f"git update-ref {LEDGER_REF} $(git -C {source} rev-parse {LEDGER_REF})")
         self.sh(path, "git add -A && git commit -qm Start && ao init && git add -A && git commit -qm Adopt")
         self.sh(path, "git push -q --no-verify -u origin main")
         return path
@@ -89,27 +107,25 @@ class Bench:
         return [statistics.median(times) for times in zip(*rounds, strict=True)]
 
     def memory(self, what, timed, most):
-        """The peak of all the command's Python processes together. Git's are mostly mapped pack files."""
-        peak = 0
-        with psutil.Popen(timed.argv, cwd=timed.cwd, stdout=subprocess.DEVNULL) as child:
-            while child.poll() is None:
-                with contextlib.suppress(psutil.Error):
-                    family = [child, *(each for each in child.children(recursive=True) if each.name() != "git")]
-                    peak = max(peak, sum(each.memory_info().rss for each in family) / 2**20)
-                time.sleep(0.005)
-        if child.returncode != timed.code:
-            raise SystemExit(f"{timed.argv} exited {child.returncode}")
-        self.report(f"{what}, memory", f"{peak:,.0f} MB", f"{most} MB", peak / most, 1)
+        self.report_memory(what, timed.watched()[1], most)
+
+    def report_memory(self, what, megabytes, most):
+        self.report(f"{what}, memory", f"{megabytes:,.0f} MB", f"{most} MB", megabytes / most, 1)
 
     def report(self, what, figure, against, ratio, most=None):
-        missed = most is not None and ratio > most
-        self.missed += [what] * missed
-        target = "" if most is None else f"{most:g}" + " (missed)" * missed
+        target = "" if most is None else f"{most:g}"
+        if most is not None and ratio > most:
+            self.missed.append(what)
+            target += " (missed)"
         print(f"| {what} | {figure} | {against} | {ratio:.2f} | {target} |", flush=True)
 
     def _ledger(self, events):
-        if events not in self._ledgers:
-            self._ledgers[events] = self.folder / f"ledger{events}"
-            self.sh(self.folder, f"git init -q ledger{events}")
-            synthesise(self._ledgers[events], events)
-        return self._ledgers[events]
+        """A repository that holds only a ledger, in one pack as after a clone."""
+        finished = self._ledgers / f"ledger{events}"
+        if not finished.exists():
+            draft = self._ledgers / f"draft{events}"
+            self.sh(self.folder, f"rm -rf {draft} && git init -q {draft}")
+            synthesise(draft, events)
+            self.sh(draft, "git repack -adfq && rm -rf .git/agentops")
+            draft.rename(finished)
+        return finished

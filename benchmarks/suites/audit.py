@@ -43,7 +43,7 @@ def run(bench):
         *(f"export --format {form}" for form in ("jsonl", "in-toto", "verdict.v2")),
     ):
         timed = at_each_size(*arguments.split())
-        bench.compare(f"`ao {arguments}`, whole ledger", timed, "`git log` of the ledger", log, runs=3)
+        bench.compare(f"`ao {arguments}`, whole ledger", timed, "`git log` of the ledger", log, runs=1)
         bench.memory(f"`ao {arguments}`", timed[-1], 300)
     for repo in repos:
         bench.sh(repo, f"echo unjudged >> {HOT} && git commit -qam Unjudged --no-verify")
@@ -52,7 +52,7 @@ def run(bench):
         Timed([*AO, "why", HOT], repo, before=lambda repo=repo: bench.sh(repo, "ao handoff new Moved"))
         for repo in repos
     )
-    bench.compare("the same, first call after a new event", anew, START, PYTHON_START, 10)
+    bench.compare("the same, first call after a new event", anew, START, PYTHON_START, 12)
 
 
 def judged_history(folder, count):

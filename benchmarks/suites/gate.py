@@ -19,13 +19,16 @@ START = "Python's start"
 def run(bench):
     repos = [bench.repo(events) for events in bench.sizes]
     hooks = tuple(Timed(HOOK, stage_passed(bench, repo)) for repo in repos)
-    bench.compare("commit hook, by ledger size", hooks, START, PYTHON_START, 7, runs=41)
-    bench.compare("commit hook, largest ledger", hooks[-1], "smallest ledger", hooks[0], 1.2, runs=41)
-    (config := bench.folder / "no-op.yaml").write_text(NO_OP)
-    for peer, most in (("pre-commit", 0.5), ("prek", None)):
-        bench.compare(
-            "commit hook", hooks[-1], f"no-op `{peer} run`", Timed([peer, "run", "-c", config], repos[0]), most
-        )
+    config = bench.folder / "no-op.yaml"
+    config.write_text(NO_OP)
+    prek, pre_commit = (Timed([peer, "run", "-c", config], repos[0]) for peer in ("prek", "pre-commit"))
+    bench.compare("commit hook right after a PASS", hooks, "no-op `prek run`", prek, 0.75, runs=101)
+    whole_commit(bench, config)
+
+    for repo in repos:
+        bench.sh(repo, "ao learn 'A later event makes the hook ask the gate' --path src/app.py")
+    bench.compare("commit hook after a later event", hooks, START, PYTHON_START, 7, runs=21)
+    bench.compare("commit hook after a later event", hooks, "no-op `pre-commit run`", pre_commit, 0.5)
 
     for repo in repos:
         bench.sh(repo, "git commit -qm Judged && ao sync")
@@ -33,11 +36,22 @@ def run(bench):
     bench.compare("pre-receive hook", tuple(map(receive_hook(bench), repos)), START, PYTHON_START)
     for repo in repos:
         bench.sh(repo, "git push -q && echo unjudged >> src/app.py && git add -A")
-    bench.compare("commit hook that blocks", tuple(Timed(HOOK, repo, code=1) for repo in repos), START, PYTHON_START)
+    blocked = tuple(Timed(HOOK, repo, code=1) for repo in repos)
+    bench.compare("commit hook that blocks", blocked, START, PYTHON_START, 8)
     carried = tuple(Timed(HOOK, stage_carried(bench, repo)) for repo in repos)
-    bench.compare("commit hook that carries a verdict on a hot file", carried, START, PYTHON_START)
+    bench.compare("commit hook that carries a verdict on a hot file", carried, START, PYTHON_START, 8)
     large_hot_file(bench)
     large_repository(bench, config)
+
+
+def whole_commit(bench, config):
+    """What a user waits for, with every hook that `git commit` runs."""
+    ours, theirs = bench.repo(bench.large), bench.repo()
+    bench.sh(theirs, f"ao init --remove && prek install -c {config}")
+    commit = ["git", "commit", "-qm", "Comment"]
+    with_gate = Timed(commit, ours, before=lambda: stage_passed(bench, ours))
+    with_prek = Timed(commit, theirs, before=lambda: bench.sh(theirs, "echo '# more' >> src/app.py && git add -A"))
+    bench.compare("`git commit` right after a PASS", with_gate, "with a no-op prek hook", with_prek)
 
 
 def large_hot_file(bench):
@@ -56,7 +70,7 @@ def large_hot_file(bench):
 def large_repository(bench, config):
     files = 500 if bench.quick else 50_000
     repo = bench.repo(bench.sizes[1], files)
-    peer = Timed(["pre-commit", "run", "-c", config], repo)
+    peer = Timed(["prek", "run", "-c", config], repo)
     for changed in (1, files // 5):
         rounds = itertools.count()
 
@@ -72,7 +86,7 @@ def large_repository(bench, config):
         validate = Timed([*AO, "validate"], repo, before=edit)
         bench.compare(f"`ao validate`, {what}", validate, "`git add -A`", add, runs=3)
         bench.sh(repo, "ao validate && git add -A")
-        bench.compare(f"commit hook, {what}", Timed(HOOK, repo), "no-op `pre-commit run`", peer, runs=5)
+        bench.compare(f"commit hook, {what}", Timed(HOOK, repo), "no-op `prek run`", peer, runs=5)
         bench.compare(f"`ao status`, {what}", Timed([*AO, "status"], repo), START, PYTHON_START, runs=5)
         bench.sh(repo, "git commit -qm Edit && ao sync")
         bench.compare(f"push hook, {what}", push_hook(bench)(repo), START, PYTHON_START, runs=5)

@@ -4,7 +4,7 @@ import itertools
 import random
 
 from agentops.events.intent import Criterion, Intent
-from agentops.events.ledger import ledger
+from agentops.events.ledger import LEDGER_REF, ledger
 from agentops.events.rule import verdict_on
 from agentops.events.verdict import Candidate, CheckRun, Facts
 from agentops.git import changes
@@ -24,6 +24,10 @@ def run(bench):
     ours, log, start = bench.medians(commands, 9)
     against = f"`git log --raw` plus Python's start ({(log + start) * 1000:,.0f} ms)"
     bench.report(f"`ao gate range`, {count:,} commits", f"{ours * 1000:,.0f} ms", against, ours / (log + start), 10)
+    whole_log = Timed(["git", "log", "--format=%B", LEDGER_REF], repo)
+    for what, commits in (("5 commits", "long~5..long"), (f"{count:,} commits", span)):
+        cold = Timed([*AO, "gate", "range", commits], repo, before=lambda: bench.sh(repo, "rm -rf .git/agentops"))
+        bench.compare(f"`ao gate range` with no cache, {what}", cold, "`git log` of the ledger", whole_log, 2, runs=5)
 
     small, large = (syncing(bench, events) for events in (1000, bench.large))
     for way, position in (("sends", 0), ("receives", 1)):
