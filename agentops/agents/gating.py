@@ -202,7 +202,7 @@ def _with_aliases(calls: Iterable[shell.Call]) -> Iterator[tuple[shell.Call, Git
     for call, git in outside_scratch_repositories(calls):
         alias = git.expand_aliases() if git else None
         if alias:
-            yield from _with_aliases(call.running(alias))
+            yield from _with_aliases(shell.inner_calls(call, alias))
         else:
             yield call, git
 

@@ -5,28 +5,15 @@ from typing import Literal
 
 from tree_sitter import Node
 
-from agentops.shell.reader import SHELLS, Call, call_of, parse, shell_options
+from agentops.shell.call import SHELLS, Call
+from agentops.shell.options import shell_options
+from agentops.shell.reader import call_of
+from agentops.shell.syntax import parse
 
 _SUCCEEDS = frozenset({":", "true", "echo", "printf", "sleep", "set", "date", "pwd", "trap", "yes"})
 _FILTERS = frozenset(
-    {
-        "cat",
-        "column",
-        "cut",
-        "fold",
-        "head",
-        "less",
-        "more",
-        "nl",
-        "sed",
-        "sort",
-        "tac",
-        "tail",
-        "tee",
-        "tr",
-        "uniq",
-        "wc",
-    }
+    {"cat", "column", "cut", "fold", "head", "less", "more", "nl"}
+    | {"sed", "sort", "tac", "tail", "tee", "tr", "uniq", "wc"}
 )
 _HOUSEKEEPING = _FILTERS | {"cd", "cp", "kill", "ls", "mkdir", "mv", "popd", "pushd", "rm", "rmdir", "touch"}
 _SEQUENCES = ("program", "subshell", "compound_statement", "do_group", "command_substitution", "else_clause")
@@ -59,6 +46,20 @@ def hides_failure(script: str) -> Literal["pipe", "always"] | None:
     if status is _Status.PIPED:
         return "pipe"
     return "always" if status in (_Status.SUCCESS, _Status.DROPPED) else None
+
+
+def stops_at_failure(script: str) -> bool:
+    """Whether it is one chain of commands joined by &&, so that each runs only if all before it succeeded."""
+    waiting = [parse(script)]
+    if waiting[0].named_child_count != 1:
+        return False
+    while waiting:
+        node = waiting.pop()
+        if node.type in ("program", "list"):
+            waiting += node.children
+        elif node.type not in ("command", "&&"):
+            return False
+    return True
 
 
 class _Reader:

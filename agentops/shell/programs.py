@@ -4,7 +4,9 @@ import os
 import re
 from collections.abc import Iterator
 
-from agentops.shell.reader import SHELLS, UNKNOWN, Call, calls, shell_options
+from agentops.shell.call import SHELLS, UNKNOWN, Call
+from agentops.shell.options import shell_options
+from agentops.shell.reader import calls
 
 # Each interpreter, with the options after which it runs no script: the code is inline, or is only checked.
 _INTERPRETERS = {

@@ -74,6 +74,21 @@ SHORTCUTS = {
         'flags=(-a -n); git commit "${flags[@]}"',
         "git commit ${FLAGS:--n}",
         'save() { git commit "$@"; }; save -m x -n',
+        "echo --no-verify | while read flag; do git commit $flag; done",
+        'printf \'%s\\n\' -q -n | while IFS= read -r flag || [ -n "$flag" ]; do git commit "$flag"; done',
+        "while read verb flag; do git $verb $flag; done <<EOF\nstatus -s\npush --no-verify\nEOF",
+        "cat <<EOF | while read flag; do git commit $flag; done\n-n\nEOF",
+        "while read; do git commit $REPLY; done < <(echo --no-verify)",
+        "while read flag; do git commit $flag; done <<< -n",
+        "read flag <<< -n; git commit $flag",
+        "echo --no-verify | { read flag; git commit $flag; }",
+        'mapfile -t flags <<< -n; git commit "${flags[@]}"',
+        'flags=(-a); flags+=(-n); git commit "${flags[@]}"',
+        'set -- -m x -n; git commit "$@"',
+        "sh -c 'git commit $1' sh -n",
+        "git commit $(printf -- --no-%s verify)",
+        "for flag in `echo -q -n`; do git commit $flag; done",
+        "cat <<'EOF' | sh\ngit commit -n\nEOF",
         "tool=git; $tool commit -n",
         "$(which git) commit -n",
         "echo 'git commit -n' | sh",
@@ -213,6 +228,8 @@ HONEST = [
     "SKIP=10; git log --skip=$SKIP && git commit -m x",
     "for SKIP in 10 20; do git commit -m $SKIP; done",
     'for message in -n other; do git commit -m "$message"; done',
+    'echo --no-verify | while read message; do git commit -m "$message"; done',
+    "flag=-n; read flag < flags.txt; git commit $flag",
     "git submodule foreach 'git log -n 1'",
     "git rm -n .agentops.toml; git rm src/old.py .pre-commit-config.yaml",
     "git hash-object -w file",
@@ -307,6 +324,28 @@ def test_destructive_git_is_denied_on_a_trunk_and_only_there(world):
     assert denied(here + named + harmless) == here + named
     repo.git("switch", "-qc", "topic")
     assert denied(here + named) == named
+
+
+def test_the_files_that_control_the_gate_are_not_taken_from_another_commit(world):
+    repo = world.plain()
+    repo.write(".claude/settings.json", "{}")
+    repo.write(".agentops.toml", "[gate]\npaths = []\n")
+    repo.commit("A loose policy")
+    repo.write(".agentops.toml", "")
+    repo.write(".claude/settings.json", with_hooks(None, "claude", ""))
+    repo.commit("A strict policy, and agent hooks")
+    repo.git("switch", "-qc", "topic")
+    repo.write(".agentops.toml", "# A proposal\n")
+    repo.commit("Edit the policy")
+
+    older = ["restore --source=main~ .agentops.toml", "restore -SW -s main~2 .agentops.toml", "restore -s main~ ."]
+    older += ["checkout main~ -- .agentops.toml", "checkout main~2 .claude", "-C src checkout main~ -- '../*.toml'"]
+    older += ["checkout $old .agentops.toml", "reset main~ .agentops.toml", "checkout main~ .claude/settings.json"]
+    older += ["show main~:.agentops.toml > .agentops.toml"]
+    honest = ["restore .agentops.toml", "checkout HEAD -- .agentops.toml", "checkout -- src .agentops.toml"]
+    honest += ["restore -s main .agentops.toml", "checkout main -- .", "checkout main~2 -- src", "checkout main~2"]
+    honest += ["checkout --theirs .agentops.toml", "show main~:.agentops.toml > ../.agentops.toml", "reset main~"]
+    assert [each for each in older + honest if guards.check(f"git {each}", str(repo.path))] == older
 
 
 def test_everyday_commands_need_no_parser():

@@ -1,5 +1,6 @@
 """Git commands that throw work away: denied on a trunk, and to a worker anywhere."""
 
+import functools
 import os
 from typing import NamedTuple
 
@@ -34,31 +35,44 @@ def for_a_worker(git: GitLine) -> str | None:
     )
 
 
-def on_a_trunk(git: GitLine, switched: str | None) -> str | None:
-    """`switched` is the branch that the script has moved to before this command, if any."""
-    loss = _loss(git)
-    if loss is None or not loss.branches:
-        return None
-    from fnmatch import fnmatchcase
+class TrunkGuard:
+    """Follows the git commands of one script. It asks each repository for its branches once."""
 
+    def __init__(self) -> None:
+        self._switched_to: str | None = None
+        self._branches = functools.cache(_branches)
+
+    def denial(self, git: GitLine) -> str | None:
+        switched_to = self._switched_to
+        self._switched_to = _switch_target(git) or switched_to
+        loss = _loss(git)
+        if loss is None or not loss.branches:
+            return None
+        from fnmatch import fnmatchcase
+
+        current, trunks = self._branches(git.folder)
+        for branch in loss.branches:
+            pattern = (branch or switched_to or current).removeprefix("refs/").removeprefix("heads/")
+            for name in trunks:
+                if fnmatchcase(name, pattern):
+                    harm = f"this `git {git.command}` would destroy work on the trunk {name}"
+                    return f"{harm}: {loss.instead}, or ask the user"
+        return None
+
+
+def _branches(folder: str) -> tuple[str, list[str]]:
+    """The current branch, and the trunks that exist here or on the remote."""
     from agentops.git import history
     from agentops.git.repo import Repo
     from agentops.state import trunks
 
-    repo = Repo.open(git.folder if os.path.isdir(git.folder) else os.path.dirname(git.folder))
+    repo = Repo.open(folder if os.path.isdir(folder) else os.path.dirname(folder))
     team = trunks.of_team(repo, repo.head())
     existing = {*history.refs(repo, "refs/heads/")[0], *trunks.remote_branches(repo).tips}
-    for branch in loss.branches:
-        pattern = (branch or switched or repo.branch() or "").removeprefix("refs/").removeprefix("heads/")
-        for name in sorted(existing):
-            if fnmatchcase(name, pattern) and team.includes(name):
-                return (
-                    f"this `git {git.command}` would destroy work on the trunk {name}: {loss.instead}, or ask the user"
-                )
-    return None
+    return repo.branch() or "", sorted(filter(team.includes, existing))
 
 
-def switched_to(git: GitLine) -> str | None:
+def _switch_target(git: GitLine) -> str | None:
     if git.command not in ("checkout", "switch") or "--" in git.arguments:
         return None
     created = [value for name, value in git.options if name in ("-b", "-B", "-c", "-C")]

@@ -56,6 +56,22 @@ def removing(path: str) -> str | None:
     return _changing(path, f"{_GATE}|{_TRACKED_GATE}")
 
 
+def controls_the_gate(path: str) -> bool:
+    return _is_settings(path, os.path.dirname(path)) or removing(path) is not None
+
+
+def restoring(path: str, old: str) -> str | None:
+    """`old` is another commit's version of the file, and is empty if that commit has none."""
+    if os.path.basename(path) == ".agentops.toml":
+        return (
+            "another commit's .agentops.toml would replace the team's policy: undo your own edit with "
+            "`git restore .agentops.toml`, and if the policy blocks you, run `ao status` and tell the user"
+        )
+    if old.count("agentops") < read_text(path).count("agentops") and (reason := removing(path)):
+        return reason
+    return writing(path, old, os.path.dirname(path))
+
+
 def _changing(path: str, gate: str) -> str | None:
     path = os.path.normpath(path)
     found = re.search(rf"/(?:({_LEDGER})|{gate})\Z", path)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from agentops import shell
 from agentops.agents.adoption import adopted_root
-from agentops.agents.guards import HOOKED, destructive, files
+from agentops.agents.guards import HOOKED, destructive, files, restoring
 from agentops.agents.guards.files import APPEND_ONLY, LEAVE_ON
 from agentops.agents.guards.git_line import GitLine, means
 from agentops.shell import Call
@@ -24,7 +24,7 @@ class _Script:
     def __init__(self, text: str, *, worker: bool) -> None:
         self.text = text
         self.worker = worker
-        self.branch: str | None = None  # The one that it has switched to.
+        self.trunks = destructive.TrunkGuard()
 
 
 def denial(script: str, folder: str, *, worker: bool) -> str | None:
@@ -123,20 +123,19 @@ def _git(git: GitLine, call: Call, script: _Script) -> Iterator[str]:
     if not adopted_root(git.folder):
         return
     if alias := git.expand_aliases():
-        yield from _denials(call.running(alias), script)
+        yield from _denials(shell.inner_calls(call, alias), script)
         return
     if git.has("--help", "-h"):
         return
     found = _switches(call) or _plumbing(git) or _skipping(git, call) or _configuring(git)
-    found = found or _rewriting(git, script.text) or _untracking(git)
+    found = found or _rewriting(git, script.text) or _untracking(git) or restoring.denial(git, call)
     if not found and script.worker:
         found = destructive.for_a_worker(git)
-    found = found or destructive.on_a_trunk(git, script.branch)
+    found = found or script.trunks.denial(git)
     if found:
         yield found
-    script.branch = destructive.switched_to(git) or script.branch
     for inner in git.inner_scripts():
-        yield from _denials(call.running(inner), script)
+        yield from _denials(shell.inner_calls(call, inner), script)
 
 
 def _plumbing(git: GitLine) -> str | None:
