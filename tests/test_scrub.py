@@ -68,6 +68,17 @@ SECRETS = [
     ("machine example.com login ann password {}", "correcthorse"),
     ("https://a.example.com/b?sv=1&sig={}", "Zm9vYmFyYmF6cXV4MTIz%2B%3D"),
     ("token={}", "a1" * 300),
+    ("the password is {}", "hunter2!"),
+    ("The admin password for the staging database was {}.", "Summer2024"),
+    ("Ann's passphrase is now: {}, I think", "correct-horse-battery-staple"),
+    ('the wifi password is "{}"', "correct horse battery"),
+    ("Its password is `{}`", "swordfish"),
+    ("I changed the root password to {} today", "p@ssw*rd"),
+    ("The passcode has been reset to {}", "481516"),
+    ("Log in as admin with password {} and wait", "Tr0ub4dor&3"),
+    ("Use {} as the password.", "hunter2"),
+    ("The credentials for staging are admin / {}", "hunter2"),
+    ("our API key is {}", "k9f8a7b6c5d4e3f2"),
 ]
 INNOCENT = [
     "DATABASE_URL=postgres://postgres:postgres@localhost:5432/test pytest",
@@ -107,6 +118,13 @@ INNOCENT = [
     "docker://alpine:3.18@sha256:9f8a7b6c",
     "postgres://app:${DB_PASSWORD}@db/prod and https://ann:$TOKEN@example.com",
     "Authorization: Bearer YOUR_TOKEN",
+    "Fail when the password is wrong, or the password is missing! The token is refreshed.",
+    "The password is SHA-256 hashed, the secret is base64-encoded and the passphrase is argon2id.",
+    "The password is 12-characters long. A token is 1000000 bytes, and a password is 100000 characters at most.",
+    'Say that the password is "too short" if the password is `None` or the password is `DB_PASSWORD`.',
+    "The password is out-of-date, the password is settings.db_password and the password is getpass2().",
+    "Send the password to ann@example.com, and use the password from 1Password or config/prod2.yaml.",
+    "The token is python3-specific. See #123456 as the password hashing example.",
 ]
 
 
@@ -146,9 +164,10 @@ def test_the_values_of_harmless_variables_stay(monkeypatch):
     assert scrub(text) == text
 
 
-@pytest.mark.parametrize(
-    "piece", ["token=", "a", "a://b:", "password='", "\\", "eyJ-", "SG.", "curl ", "cookie:a=b;", "sk-", "pwd=test,"]
-)
+PIECES = ["token=", "a", "a://b:", "password='", "\\", "eyJ-", "SG.", "curl ", "cookie:a=b;", "sk-", "pwd=test,"]
+
+
+@pytest.mark.parametrize("piece", [*PIECES, "password for ", "set password is '"])
 def test_a_long_repetitive_text_is_read_to_its_end(piece):
     """A search that backtracks would take minutes here."""
     assert scrub(f"{piece * (200_000 // len(piece))}\n\n{TOKEN}").endswith("[redacted]")
@@ -173,4 +192,4 @@ def test_no_secret_reaches_the_git_directory(repo):
     stored = repo.git("log", LEDGER).encode() + b"".join(file.read_bytes() for file in files)
     assert b"[redacted]" in stored
     assert b"a1B2c3" not in stored
-    assert b"looking-words" not in stored and b"looking-words" not in stored
+    assert b"looking-words" not in stored

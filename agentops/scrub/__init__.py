@@ -13,7 +13,7 @@ def scrub(text: str) -> str:
     """Replace whatever looks like a credential, in time that grows in step with the text.
 
     The value of a secret environment variable becomes `$NAME`. A token of a known shape, a password in a URL and a
-    value that is given to a name such as `password` become `[redacted]`.
+    value that is given to a name such as `password`, in code or in a sentence, become `[redacted]`.
     """
     if "\x1b" in text:
         # A colour code can split a secret in two. Text without a secret keeps its colours.
@@ -26,12 +26,18 @@ def scrub(text: str) -> str:
 
 def _scrub_plain(text: str) -> str:
     # Most hooks store nothing, and need not compile the patterns.
-    from agentops.scrub import named, shapes
+    from agentops.scrub import named, prose, shapes
 
     text = named.clear_environment(text, os.environ)
     if text.isalnum() and text.islower():
         return text
-    return named.clear_assignments(shapes.clear(text))
+    return prose.clear(named.clear_assignments(shapes.clear(text)))
+
+
+def has_cue(text: str, cues: tuple[str, ...]) -> bool:
+    """Looking for a few lower-case words is far quicker than compiling a pattern and searching with it."""
+    lower = text.casefold()
+    return any(cue in lower for cue in cues)
 
 
 def uncoloured(text: str) -> str:

@@ -5,40 +5,29 @@ import functools
 import re
 from collections.abc import Iterator, Mapping
 
-from agentops.scrub import REDACTED
+from agentops.scrub import REDACTED, has_cue
 
 # JSON inside JSON puts backslashes before a quote.
 QUOTE = r"""\\{0,7}["']"""
 # A name, and what stands between it and its value.
 _ASSIGNMENT = (
-    r"(?<![\w.-])(?P<name>[\w.-]++)(?:"
+    r"(?<![\w.-])(?P<name>(?P<option>--(?!no-))?+[\w.-]++)(?:"
     rf"(?:{QUOTE})?\]?(?:: ?(?:str|string|String|&str))?[ \t]{{0,40}}(?P<sign>=>|:=|=(?!=)|:(?![:?+-]))[ \t]{{0,40}}"
     r"|%3[Dd]"  # `=` in a URL that is part of another URL
     r"|(?P<bold>:\*\*|\*\*:) ?`?"
     rf"|(?P<call>\(|{QUOTE}, ?|{QUOTE} value=)(?={QUOTE})"
     r"|(?P<tag>>)(?=[^<\s]{1,200}</)"
-    r"|(?P<space> )(?!-))"
+    r"|(?(option) (?!-)|(?!)))"  # Only an option's value follows a space.
 )
-_SECRET_WORD = r"(?i)pass|pwd|secret|token|key|auth|credential|pat|dsn"
+_CUES = ("pass", "pwd", "secret", "token", "key", "auth", "credential", "pat", "dsn")
 _REFERENCE = r"\$[({]|\$[A-Z_][A-Z0-9_]*\b|\$[a-z_]+$|[<{\[`]|%[\w(]\w*(?:%|\)s)?$|#\{|\*+$|[.…]+$|(?i:x+)$"
 _PLACEHOLDERS = frozenset(
     {"changeme", "dummy", "example", "fake", "mock", "none", "null", "placeholder", "redacted", "sample", "test"}
     | {"testing", "todo", "undefined", "unused", "your"}
 )
 _NOT_VALUES = frozenset(
-    {
-        "disabled",
-        "enabled",
-        "false",
-        "hidden",
-        "insecure",
-        "optional",
-        "password",
-        "postgres",
-        "required",
-        "secret",
-        "string",
-    }
+    {"disabled", "enabled", "false", "hidden", "insecure", "optional", "password", "postgres", "required", "secret"}
+    | {"string"}
 )
 _PROSE = frozenset({"be", "cannot", "enter", "invalid", "must", "not", "please", "required", "should", "the", "too"})
 # Before `key`, `token` or `pass`, these words make it something other than a credential, or surely one.
@@ -58,7 +47,7 @@ _SHORTEST_VARIABLE = 8
 _LOOKED_AT = 200
 
 
-class _Name(enum.Enum):
+class NameKind(enum.Enum):
     PASSWORD = "a person chose the value, so it can be any word or number"
     TOKEN = "a program made the value"
     UNSURE = "as in STRIPE_KEY and BUILD_KEY: only the value can tell"
@@ -78,7 +67,7 @@ def clear_environment(text: str, environment: Mapping[str, str]) -> str:
 
 
 def clear_assignments(text: str) -> str:
-    if not re.search(_SECRET_WORD, text):
+    if not has_cue(text, _CUES):
         return text
     kept, done = [], 0
     for assignment in re.finditer(_ASSIGNMENT, text):
@@ -95,8 +84,7 @@ def _secret_values(variables: tuple[tuple[str, str], ...]) -> list[tuple[str, st
     for name, value in variables:
         for secret in _secrets_in(name, value.strip()):
             if len(secret) >= _SHORTEST_VARIABLE:
-                spellings = _spellings(secret)
-                found |= dict.fromkeys(spellings, name)
+                found |= dict.fromkeys(_spellings(secret), name)
     return sorted(found.items(), key=lambda each: -len(each[0]))
 
 
@@ -104,20 +92,20 @@ def _secrets_in(name: str, value: str) -> Iterator[str]:
     kind = _kind_of(name)
     if kind is None and re.search("(?i)token|secret|passw", name):
         # As in TOKEN_FOR_DEPLOYS. It may as well be PASSWORD_STORE_DIR or MAX_TOKENS.
-        kind = _Name.UNSURE
-    if kind and _could_be_secret(kind, value) and value.lower() not in name.lower():
+        kind = NameKind.UNSURE
+    if kind and could_be_secret(kind, value) and value.lower() not in name.lower():
         yield value
         # A command may print one line of a key.
         yield from (line.strip() for line in value.split("\n") if re.fullmatch(r"\s*\S{32,}\s*", line))
     url = re.match(r"[\w+:]+://[^/:]*:(.+)@", value)
-    if url and _could_be_secret(_Name.UNSURE, url[1]):
+    if url and could_be_secret(NameKind.UNSURE, url[1]):
         from urllib.parse import unquote
 
         yield from (url[1], unquote(url[1]))
 
 
 @functools.lru_cache(maxsize=4096)
-def _kind_of(name: str) -> _Name | None:
+def _kind_of(name: str) -> NameKind | None:
     """Read from the name's last word, so that `token_count` and `PASSWORD_FILE` are no secrets."""
     words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+(?:64)?", name)]
     while words and words[-1] in _NAME_ENDINGS:
@@ -127,25 +115,23 @@ def _kind_of(name: str) -> _Name | None:
     last = words[-1]
     before = words[-2] if len(words) > 1 else ""
     if last.endswith(("password", "passwd", "passphrase")) or last == "sshpass" or (last == "pwd" and name != "PWD"):
-        return _Name.PASSWORD
+        return NameKind.PASSWORD
     if last.endswith("secret"):
-        return _Name.TOKEN
+        return NameKind.TOKEN
     if before in _HARMLESS_KINDS:
         return None
     if last == "pass":
-        return _Name.PASSWORD if before and name.isupper() else _Name.UNSURE
+        return NameKind.PASSWORD if before and name.isupper() else NameKind.UNSURE
     if last.endswith("token") or (last.endswith("key") and (last[:-3] or before) in _SECRET_KINDS):
-        return _Name.TOKEN
+        return NameKind.TOKEN
     if last in ("auth", "credential", "credentials") or (last in ("key", "pat", "dsn") and before and name.isupper()):
-        return _Name.UNSURE
-    return _Name.UNSURE if name == "PWD" else None
+        return NameKind.UNSURE
+    return NameKind.UNSURE if name == "PWD" else None
 
 
 def _secret_span(assignment: re.Match[str]) -> tuple[int, int] | None:
     """Where the assigned value starts and ends, if it is a secret."""
     name, text, start = assignment["name"][-80:], assignment.string, assignment.end()
-    if assignment["space"] and (not name.startswith("--") or name.startswith("--no-")):
-        return None
     kind = _kind_of(name)
     if kind is None or (assignment["call"] and not _is_setting(assignment)):
         return None
@@ -166,7 +152,7 @@ def _secret_span(assignment: re.Match[str]) -> tuple[int, int] | None:
     else:
         pattern = r"(?:[^\s\"'`(),;&\\]|[,&](?![\w.-]{1,40}=)(?=[^\s\"'`(),;&\\]))*"
     value = _match(pattern, text, start, start + _LOOKED_AT)
-    if text.startswith("$(", start) or not _could_be_secret(kind, value.removeprefix("{") if ";" in value else value):
+    if text.startswith("$(", start) or not could_be_secret(kind, value.removeprefix("{") if ";" in value else value):
         return None
     if quoted and _reads_as_text(name, kind, value):
         return None
@@ -195,39 +181,39 @@ def _in_connection_string(assignment: re.Match[str]) -> bool:
     return before.rstrip().endswith(";") or assignment["name"] in ("Pwd", "Password")
 
 
-def _could_be_secret(kind: _Name, value: str) -> bool:
+def could_be_secret(kind: NameKind, value: str) -> bool:
     if len(value) < _SHORTEST_VALUE or is_reference(value) or value.lower() in _NOT_VALUES:
         return False
-    if _is_words(value):
+    if is_words(value):
         is_location = value.startswith(("/", "./", "../", "~/")) or "://" in value
         is_placeholder = not _PLACEHOLDERS.isdisjoint(re.findall("[a-z]+", value.lower()))
-        if is_location or is_placeholder or kind is _Name.UNSURE:
+        if is_location or is_placeholder or kind is NameKind.UNSURE:
             return False
     is_path = re.fullmatch(r"(?:~|\.{0,2}|https?:/)/[\w./:-]+", value) and not re.search(r"[^/]{24}", value)
-    if kind is _Name.UNSURE and is_path:
+    if kind is NameKind.UNSURE and is_path:
         return False
     is_count = bool(re.fullmatch(r"[\d_.,]{1,11}", value))
-    return kind is _Name.PASSWORD or not is_count
+    return kind is NameKind.PASSWORD or not is_count
 
 
-def _is_words(value: str) -> bool:
+def is_words(value: str) -> bool:
     """Such as `unit-tests-py311`, `settings.apiToken` and `~/.ssh/id_rsa`, as opposed to `hunter2` or a random text."""
     word = r"(?:[A-Z]?[a-z]{2,24}+){1,5}+|[A-Z]{1,16}|[a-zA-Z]{0,3}\d{0,3}|\d{4}"
     return all(re.fullmatch(word, part) for part in re.split(r"[-_./:~ ]", value[:_LOOKED_AT]))
 
 
-def _reads_as_text(name: str, kind: _Name, value: str) -> bool:
+def _reads_as_text(name: str, kind: NameKind, value: str) -> bool:
     """In quotes: a message such as `"password": "must not be empty"`, or a label such as `token = "number"`."""
     if value.startswith(" "):
         return True  # The quote closed a text, as in "Password: ".
     if " " in value:
-        return kind is not _Name.PASSWORD or not _PROSE.isdisjoint(value.lower().split())
-    if _is_words(value) and _kind_of(value) and re.search("[-_.]", value) and not name.isupper():
+        return kind is not NameKind.PASSWORD or not _PROSE.isdisjoint(value.lower().split())
+    if is_words(value) and _kind_of(value) and re.search("[-_.]", value) and not name.isupper():
         return name.lower().endswith(re.split("[-_.]", value.lower())[-1])
     return name == "token" and value.isalpha() and len(value) < 12
 
 
-def _reads_as_code(assignment: re.Match[str], kind: _Name, value: str) -> bool:
+def _reads_as_code(assignment: re.Match[str], kind: NameKind, value: str) -> bool:
     """Without quotes: `token = tokenize2(source)`, `password=args.password`, or prose after a colon."""
     name, text = assignment["name"], assignment.string
     end = assignment.end() + len(value)
@@ -236,20 +222,20 @@ def _reads_as_code(assignment: re.Match[str], kind: _Name, value: str) -> bool:
         return False
     is_call = after == "(" and re.fullmatch(r"[\w.:]+", value)
     is_lookup = re.match(r"[a-zA-Z_][\w.]*\[", value)
-    if is_call or is_lookup or ("." in value and not value[0].isdigit() and _is_words(value)):
+    if is_call or is_lookup or ("." in value and not value[0].isdigit() and is_words(value)):
         return True
     is_tight = assignment[0].endswith((f"{name}=", "%3D", "%3d"))
     if is_tight and name.isupper():
-        return len(value) < _SHORTEST_VARIABLE and _is_words(value)
+        return len(value) < _SHORTEST_VARIABLE and is_words(value)
     names_a_type = re.fullmatch(r"[\w.]*(?:Token|Secret|Key|Auth|Credentials)T?", value)
-    if names_a_type and kind is not _Name.PASSWORD:
+    if names_a_type and kind is not NameKind.PASSWORD:
         return True
-    if kind is _Name.PASSWORD and is_tight:
+    if kind is NameKind.PASSWORD and is_tight:
         is_argument = after in (",", ")") and value.isidentifier()
-        return _is_words(value) and (is_argument or _kind_of(value) is not None)
-    if kind is _Name.PASSWORD:
-        return _is_words(value) and (not re.search(r"\d", value) or bool(re.match(r"\d+-[a-z]", value)))
-    return _is_words(value) or value.rstrip("0123456789") == name or not re.search(r"\d|[a-z][A-Z]", value)
+        return is_words(value) and (is_argument or _kind_of(value) is not None)
+    if kind is NameKind.PASSWORD:
+        return is_words(value) and (not re.search(r"\d", value) or bool(re.match(r"\d+-[a-z]", value)))
+    return is_words(value) or value.rstrip("0123456789") == name or not re.search(r"\d|[a-z][A-Z]", value)
 
 
 def _spellings(secret: str) -> tuple[str, ...]:
