@@ -93,7 +93,7 @@ def _help_all(ctx: click.Context, option: click.Parameter, asked: bool) -> None:
     epilog="New here? Run ao demo to see the whole loop, then ao init. Every command takes --json. "
     "Exit codes: 0 success or PASS, 1 FAIL or blocked, 2 cannot do it, 3 NOT_PROVEN.",
 )
-@click.version_option(__version__, message="agentops %(version)s")
+@click.version_option(__version__, message="agentops %(version)s", help="Print the version.")
 @click.option("--help-all", is_flag=True, expose_value=False, callback=_help_all, help="Describe every command.")
 def ao() -> None:
     """Check changes against your tests, record each verdict in git, and have git refuse changes with no PASS."""

@@ -20,9 +20,6 @@ def command(prefix: str | None, as_json: bool) -> int:
     Use it while you work, for example to see a new test fail before you write the code. It also runs the checks that
     the policy requires. INTENT defaults to the current intent. Exits 0 if all checks pass, 1 if one fails, and 3 if one
     timed out or could not start.
-
-    \b
-    ao check
     """
     repo = Repo.open()
     intent = intents.resolve(EventIndex(repo), current_actor(repo), prefix)

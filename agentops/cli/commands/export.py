@@ -31,7 +31,7 @@ _TYPES = {"jsonl": [], "verdict.v2": ["verdict"], "in-toto": ["verdict", "waiver
     "form",
     type=click.Choice(list(_TYPES), case_sensitive=False),
     default="jsonl",
-    help="Write events, verdicts for the original AgentOps, or in-toto statements. Default: jsonl.",
+    help="Write whole events, or verdicts in another tool's format. Default: jsonl.",
 )
 @click.option("--to", "folder", type=click.Path(file_okay=False), help="Write verdict.v2 as files under this folder.")
 @click.option("--schema", is_flag=True, help="Print the JSON Schema of an event instead.")

@@ -79,7 +79,7 @@ def new(text: str | None, tag: Texts, as_json: bool, **texts: str | None) -> Non
 @click.option(
     "--field", multiple=True, metavar="NAME=VALUE", help="Set a field by its name, as in risk=low. Repeatable."
 )
-@click.option("--untag", multiple=True, help="Remove a tag. Repeatable.")
+@click.option("--untag", multiple=True, metavar="TAG", help="Remove a tag. Repeatable.")
 @json_option
 def set_(
     reference: str | None, named: str | None, field: Texts, tag: Texts, untag: Texts, as_json: bool, **texts: str | None

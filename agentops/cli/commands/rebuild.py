@@ -12,7 +12,8 @@ from agentops.wording import plural
 def command(as_json: bool) -> None:
     """Throw the cache away and rebuild it from the ledger.
 
-    No event is lost. The output of earlier checks is, since only the cache holds it.
+    It changes no event. You need it only if you suspect the cache, which otherwise repairs itself.
+    The output of earlier checks is lost, since only the cache holds it.
     """
     count = rebuild(Repo.open())
     output.emit({"events": count}, lambda _: [f"rebuilt from {plural(count, 'event')}"], as_json=as_json)

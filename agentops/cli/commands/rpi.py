@@ -60,7 +60,8 @@ def command() -> None:
     "--from",
     "first_phase",
     type=_FirstPhase(["research", "plan", "implement", "validate"], case_sensitive=False),
-    help="Start at this phase. With validate, the run judges a copy of your uncommitted work.",
+    metavar="PHASE",
+    help="Start at research, plan, implement or validate. The last judges a copy of your uncommitted work.",
 )
 @click.option("--interactive", is_flag=True, help="Show the plan, and go on only if you approve it.")
 @run_options.jobs_option
