@@ -54,8 +54,8 @@ def test_a_change_cannot_shadow_a_module_that_its_judge_imports(world):
 
 
 def test_the_manuals_example_judge_works(world):
-    manual = (PROJECT / "docs/guides/judges.md").read_text()
-    policy, script = re.search(r"```toml\n([^`]*)```\s*```python\n(.*?)```", manual, re.DOTALL).groups()
+    _, manual = (PROJECT / "docs/guides/judges.md").read_text().split("## Write a command judge")
+    policy, script = re.search(r"(?s)```toml\n(.*?)```.*?```python\n(.*?)```", manual).groups()
     repo = world.plain()
     repo.write("tools/review.py", script)
     repo.commit()
