@@ -1,4 +1,4 @@
-"""Public notes and queries for the ranking benchmark. docs/guides/knowledge.md says where they come from.
+"""Public notes and queries for the ranking benchmark. docs/performance.md says where they come from.
 
 A query is in the tuning half or the held-out half by a hash, so that neither can be picked.
 """

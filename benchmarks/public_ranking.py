@@ -76,7 +76,7 @@ def main():
     parser.add_argument("--held-out", action="store_true", help="the half that is reported, and never tuned on")
     arguments = parser.parse_args()
     if not arguments.folder:
-        print("skipped: no folder of public notes was given; docs/guides/knowledge.md says how to get them")
+        print("skipped: no folder of public notes was given; docs/performance.md says how to get them")
         return
     with tempfile.TemporaryDirectory(prefix="agentops-bench-") as scratch:
         Path(scratch, ".gitconfig").write_text("[user]\nname = Bench\nemail = bench@example.com\n")
