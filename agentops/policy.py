@@ -208,6 +208,10 @@ def at(repo: Repo, commit: str | None) -> Policy | None:
     """The policy in force at a commit. Where its file is invalid, the last valid one applies."""
     if commit is None:
         return None
+    return repo.once(("policy", commit), lambda: _last_valid(repo, commit))
+
+
+def _last_valid(repo: Repo, commit: str) -> Policy | None:
     try:
         return in_tree(repo, commit)
     except PolicyError:

@@ -78,6 +78,7 @@ def audit(repo: Repo, revisions: str | None = None, limit: int | None = None, ga
     """`revisions` is a range A..B, or one revision, HEAD by default, for its history."""
     if limit is not None and limit < 1:
         raise AgentOpsError(f"the limit must be 1 or more, not {limit}")
+    repo = repo.at_one_moment()
     start, end = _ends(repo, revisions)
     commits: list[AuditedCommit] = []
     older: list[str] = []

@@ -56,6 +56,7 @@ class Trace(msgspec.Struct, frozen=True):
 def why(repo: Repo, target: str) -> Trace:
     if not target:
         raise AgentOpsError("give a path, an event id, a commit or an item")
+    repo = repo.at_one_moment()
     with contextlib.closing(EventIndex(repo)) as event_index:
         if not os.path.lexists(target):
             # Compilers and editors add a column.

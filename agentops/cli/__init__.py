@@ -12,6 +12,9 @@ def main() -> None:
         from agentops.agents.hooks import dispatch
 
         dispatch.main(sys.argv[2])
+    from agentops.process.startup import import_msgspec_alone
+
+    import_msgspec_alone()
     from agentops.cli.root import run
     from agentops.render.output import leave
 

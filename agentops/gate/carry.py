@@ -17,7 +17,7 @@ from collections.abc import Callable, Iterator
 from agentops.gate.chain import Chains, State
 from agentops.gate.reasons import Reason
 from agentops.gate.reconstruct import EditReconstructor
-from agentops.git import changes, trees
+from agentops.git import attributes, changes
 from agentops.git.changes import Change, CommitChange
 from agentops.state.verdict_index import RECENT_VERDICTS, Edge
 
@@ -138,7 +138,7 @@ class RebaseMatcher:
     def _union_paths(self) -> set[str]:
         if not self._start:
             return set()
-        return trees.with_attribute(self._repo, self._start, self._wanted, "merge", "union")
+        return attributes.merged_by_union(self._repo, self._start, self._wanted)
 
     # 2. Several edits
 

@@ -16,6 +16,7 @@ from agentops.state.verdict_index import VerdictIndex
 
 def gate_commit(repo: Repo, *, allow_parts: bool = True) -> GateResult:
     """What committing the index would meet. Some of the hunks of a PASS may be committed before the others."""
+    repo = repo.at_one_moment()
     request = _request(repo)
     gate = request.policy.gate
     # Asking for the branch starts a process, which the default policy has no need of.

@@ -220,7 +220,10 @@ def _origins(repo: Repo, request: GateRequest, cleanup: contextlib.ExitStack) ->
         return changes.staged(source, start) if request.end == INDEX else changes.between(source, start, request.end)
 
     trunks = [start.commit for start in request.starts if start.trunk and start.commit]
-    origins = [_Origin(each.commit, net(repo, each.commit), _vouching(repo, each, trunks)) for each in request.starts]
+    origins = [
+        _Origin(each.commit, each.net or net(repo, each.commit), _vouching(repo, each, trunks))
+        for each in request.starts
+    ]
     heads = history.independent(repo, [each.commit for each in request.starts if each.commit and not each.setup_only])
     if len(heads) == 2:
         from agentops.git import trees

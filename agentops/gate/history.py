@@ -11,7 +11,7 @@ from agentops.errors import IncompleteHistory
 from agentops.gate import decide, starts
 from agentops.gate.request import GateRequest, Start
 from agentops.gate.result import GateResult, allow
-from agentops.git import graph, history
+from agentops.git import changes, graph, history
 from agentops.git.graph import CommitNode
 from agentops.policy import POLICY_FILE, Policy
 from agentops.state import trunks
@@ -47,7 +47,7 @@ class HistoryGate:
         `nodes` are newest first, and `only` narrows the answer to some files and folders.
         """
         narrowed = _patterns(only)
-        changed = graph.changed_paths(self._repo, nodes)
+        changed = changes.of_commits(self._repo, {node.id: node.parents for node in nodes})
         found = {}
         # Going from old to new, the policy is read only where it changes.
         for node in reversed(nodes):
@@ -55,8 +55,7 @@ class HistoryGate:
                 raise IncompleteHistory
             if POLICY_FILE not in changed[node.id]:
                 self._policies[node.id] = self.policy_at(node.parent)
-            asked = [path for path in changed[node.id] if not narrowed or path in narrowed]
-            found[node.id] = self._commit(node, asked, narrowed)
+            found[node.id] = self._commit(node, changed[node.id], narrowed)
         return found
 
     def range(self, start: str, end: str, only: Collection[str] = ()) -> RangeResult:
@@ -92,12 +91,13 @@ class HistoryGate:
     def _published(self) -> list[str]:
         return [commit for commit in (self._start, *self.team.tips, self._tip) if commit]
 
-    def _commit(self, node: CommitNode, changed: list[str], only: paths.Patterns | None) -> CommitResult:
+    def _commit(self, node: CommitNode, net: changes.Changes, only: paths.Patterns | None) -> CommitResult:
+        changed = [path for path in net if not only or path in only]
         inherited = self._policy_of_parents(node)
         early = inherited is None and self._predates_adoption(node.id)
         added = self.policy_at(node.id) if early else None
         request = GateRequest(
-            self._starts(node),
+            self._starts(node, net),
             node.id,
             [node.id],
             inherited or added or self.policy_at(self.adopter) or Policy(),
@@ -118,11 +118,13 @@ class HistoryGate:
                 return found
         return None
 
-    def _starts(self, node: CommitNode) -> list[Start]:
+    def _starts(self, node: CommitNode, net: changes.Changes) -> list[Start]:
         """A merge needs a verdict to drop what the trunk had, whichever parent brought that along."""
-        trunk = self._mainline.newest_under(node.parents) if len(node.parents) > 1 else None
+        if len(node.parents) < 2:
+            return [Start(node.parent, net=net)]
+        trunk = self._mainline.newest_under(node.parents)
         commits = dict.fromkeys(commit for commit in (*node.parents, trunk) if commit)
-        return [Start(commit, trunk=commit == trunk) for commit in commits] or [Start(None)]
+        return [Start(commit, trunk=commit == trunk) for commit in commits]
 
     def _answer(self, request: GateRequest) -> GateResult:
         # Most commits are exactly what passed, and that takes no look at the trunks.

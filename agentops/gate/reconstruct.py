@@ -2,14 +2,11 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from agentops.git import history
+from agentops.git.blobs import Blobs, blob_id
 from agentops.git.changes import Change, blob_of
 from agentops.git.repo import Repo
-
-if TYPE_CHECKING:
-    from agentops.git.blobs import Blobs
 
 _FILE_MODES = {"100644", "100755"}
 
@@ -21,16 +18,10 @@ class EditReconstructor:
         self._repo = repo
         self._published = published
         self._recovered: dict[str, bytes] = {}
-
-    @cached_property
-    def _blobs(self) -> "Blobs":
-        from agentops.git.blobs import Blobs
-
-        return Blobs(self._repo)
+        self._blobs = Blobs(repo)
 
     def close(self) -> None:
-        if "_blobs" in self.__dict__:
-            self._blobs.close()
+        self._blobs.close()
 
     def is_published(self, path: str, state: str) -> bool:
         """Content that only this clone has must not decide anything, or clones would answer differently."""
@@ -84,8 +75,6 @@ class EditReconstructor:
     def _reconstruct(
         self, path: str, was: str, now: Change, wanted: Callable[[str], bool], *, union: bool
     ) -> tuple[str, bytes] | None:
-        from agentops.git.blobs import blob_id
-
         if not (now.before and now.after):
             return None
         mode = _passed_mode(_mode(was), _mode(now.before), _mode(now.after))
@@ -109,8 +98,6 @@ class EditReconstructor:
 
     def _undo_union(self, original: bytes, before: bytes, after: bytes) -> bytes | None:
         """Guess by taking out the lines that upstream added, then check the guess by merging in either order."""
-        from agentops.git.blobs import merge_union
-
         lines_before, lines_after = before.splitlines(keepends=True), after.splitlines(keepends=True)
         from_original = _kept(original.splitlines(keepends=True), lines_before).values()
         added_before = set(range(len(lines_before))) - set(from_original)
@@ -119,7 +106,7 @@ class EditReconstructor:
         if passed is None or b"\0" in after:
             return None
         for ours, theirs in ((before, passed), (passed, before)):
-            if merge_union(self._repo, original, ours, theirs) == after:
+            if self._blobs.merge_union(original, ours, theirs) == after:
                 return passed
         return None
 

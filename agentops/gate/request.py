@@ -2,6 +2,7 @@
 
 import msgspec
 
+from agentops.git.changes import Changes
 from agentops.paths import Patterns
 from agentops.policy import Policy
 
@@ -18,6 +19,7 @@ class Start(msgspec.Struct, frozen=True):
     commit: str | None
     trunk: bool = False
     setup_only: bool = False
+    net: Changes | None = None  # Its changes to the end, if the caller has them already.
 
 
 class GateRequest(msgspec.Struct, frozen=True):

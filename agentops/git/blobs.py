@@ -1,52 +1,46 @@
-"""File contents and three-way merges of them, through pygit2. Importing this costs more than a whole commit hook."""
+"""File contents, and three-way merges of them."""
 
+import contextlib
 import functools
-import hashlib
 import os
-import tempfile
+from typing import TYPE_CHECKING
 
-import pygit2
-from pygit2.enums import FileMode, ObjectType
+from agentops.errors import GitError
+from agentops.git import commits
+from agentops.git.repo import Repo, complaint
+from agentops.process import plain
 
-from agentops.git.repo import Repo
+if TYPE_CHECKING:
+    from agentops.git.library_merge import LibraryMerger
 
 MAX_MERGE_BYTES = 32 << 20
 _KEPT = 6
+# Importing pygit2 takes as long as this many merges by git. After that it is the quicker one, for small files.
+_MERGES_BEFORE_LIBRARY = 30
+_LIBRARY_BYTES = 30_000
+_MOST_CONFLICTS = 127  # Git exits with their number, and with more than this on an error.
 
 
 def blob_id(content: bytes, object_format: str) -> str:
+    import hashlib
+
     return hashlib.new(object_format, b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest()
 
 
 class Blobs:
+    """Nothing is started before it is needed."""
+
     def __init__(self, repo: Repo) -> None:
         self._repo = repo
-        # pygit2 reads no SHA-256 objects. Merging needs none, since it works on copies in a scratch store.
-        self._store = _object_store(repo) if repo.object_format == "sha1" else None
-        self._scratch_folder = tempfile.TemporaryDirectory(prefix="agentops-")
-        self._scratch = pygit2.Repository()
-        self._scratch.set_odb(pygit2.Odb(self._scratch_folder.name))
+        self._cleanup = contextlib.ExitStack()
+        self._reader: plain.Child | None = None
+        self._merges = 0
+        self._in_files: dict[str, bytes] = {}
         # A search merges many old versions against the same two new ones.
         self.read = functools.lru_cache(_KEPT)(self._read)
-        self._entry = functools.lru_cache(_KEPT)(self._write)
 
     def close(self) -> None:
-        self._scratch_folder.cleanup()
-
-    def _read(self, blob: str) -> bytes | None:
-        """None when the blob is not on this disk. Unlike git, this never asks the remote of a partial clone."""
-        if self._store is None:
-            return self._read_with_git(blob)
-        try:
-            content: bytes = self._store.read(blob)[-1]
-        except (KeyError, ValueError):
-            return None
-        return content
-
-    def _read_with_git(self, blob: str) -> bytes | None:
-        offline = self._repo.with_env(GIT_NO_LAZY_FETCH="1", GIT_ALLOW_PROTOCOL="")
-        finished = offline.attempt("cat-file", "blob", "--end-of-options", blob)
-        return None if finished.returncode else finished.stdout
+        self._cleanup.close()
 
     def merge(self, base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
         """The clean three-way merge, or None on a conflict."""
@@ -56,28 +50,57 @@ class Blobs:
             return ours
         if any(b"\0" in side or len(side) > MAX_MERGE_BYTES for side in (base, ours, theirs)):
             return None
-        merged = self._scratch.merge_file_from_index(self._entry(base), self._entry(ours), self._entry(theirs))
-        return merged.contents.encode("latin-1") if merged.automergeable else None
+        self._merges += 1
+        if self._merges > _MERGES_BEFORE_LIBRARY and len(base) < _LIBRARY_BYTES:
+            return self._library.merge(base, ours, theirs)
+        return self._merge_file(base, ours, theirs)
 
-    def _write(self, content: bytes) -> pygit2.IndexEntry:
-        """pygit2 decodes a merge's result as UTF-8. Going through Latin-1 keeps any bytes and every line break."""
-        blob = self._scratch.odb.write(ObjectType.BLOB, content.decode("latin-1").encode())
-        return pygit2.IndexEntry("file", blob, FileMode.BLOB)
+    def merge_union(self, base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
+        """What `merge=union` makes: where the sides conflict, ours and then theirs."""
+        return self._merge_file(base, ours, theirs, "--union")
 
+    def _read(self, blob: str) -> bytes | None:
+        """None when the blob is not on this disk. This never asks the remote of a partial clone."""
+        if not commits.is_id(blob):
+            return None
+        if self._reader is None:
+            self._reader = self._cleanup.enter_context(self._repo.offline().started("cat-file", "--batch"))
+        assert self._reader.stdin and self._reader.stdout
+        os.write(self._reader.stdin.fileno(), f"{blob}\n".encode())
+        header = self._reader.stdout.readline().split()
+        if header[1:] == [b"missing"]:
+            return None
+        if header:
+            content = self._reader.stdout.read(int(header[2]))
+            if self._reader.stdout.read(1):
+                return content if header[1] == b"blob" else None
+        self._reader = None  # Git has given up on a corrupt object, or on one that it may not fetch.
+        return None
 
-def _object_store(repo: Repo) -> pygit2.Odb:
-    """The object store alone opens in reftable, sparse and partial clones, where a whole Repository does not."""
-    store = pygit2.Odb(repo.git_path("objects"))
-    for folder in filter(os.path.isdir, repo.env.get("GIT_ALTERNATE_OBJECT_DIRECTORIES", "").split(os.pathsep)):
-        store.add_disk_alternate(folder)
-    return store
+    def _merge_file(self, base: bytes, ours: bytes, theirs: bytes, *options: str) -> bytes | None:
+        sides = {"ours": ours, "base": base, "theirs": theirs}
+        files = [self._file_with(name, content) for name, content in sides.items()]
+        finished = self._repo.attempt("-c", "merge.conflictStyle=merge", "merge-file", "--stdout", *options, *files)
+        if not 0 <= finished.returncode <= _MOST_CONFLICTS:
+            raise GitError(f"git: {complaint(finished)}")
+        return None if finished.returncode else finished.stdout
 
-
-def merge_union(repo: Repo, base: bytes, ours: bytes, theirs: bytes) -> bytes:
-    """What `merge=union` makes: where the sides conflict, ours and then theirs."""
-    with tempfile.TemporaryDirectory(prefix="agentops-") as folder:
-        names = [os.path.join(folder, name) for name in ("ours", "base", "theirs")]
-        for name, content in zip(names, (ours, base, theirs), strict=True):
-            with open(name, "wb") as file:
+    def _file_with(self, name: str, content: bytes) -> str:
+        path = os.path.join(self._folder, name)
+        if self._in_files.get(name) != content:
+            with open(path, "wb") as file:
                 file.write(content)
-        return repo.run("-c", "merge.conflictStyle=merge", "merge-file", "--stdout", "--union", *names)
+            self._in_files[name] = content
+        return path
+
+    @functools.cached_property
+    def _folder(self) -> str:
+        import tempfile
+
+        return self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="agentops-"))
+
+    @functools.cached_property
+    def _library(self) -> "LibraryMerger":
+        from agentops.git.library_merge import LibraryMerger
+
+        return LibraryMerger(self._folder)

@@ -33,16 +33,24 @@ class CommitChange(msgspec.Struct, frozen=True):
 
 def between(repo: Repo, start: str | None, end: str | None) -> Changes:
     """From one commit or tree to another. None is the empty tree."""
-    output = repo.stream("diff-tree", *_RAW, "--no-renames", start or repo.empty_tree, end or repo.empty_tree)
-    return {step.change.path: step.change for step in _parse(output)}
+    if start == end:
+        return {}
+    asked = ("diff-tree", *_RAW, "--no-renames", start or repo.empty_tree, end or repo.empty_tree)
+    return repo.once(asked, lambda: _by_path(repo.stream(*asked)))
 
 
 def staged(repo: Repo, start: str | None) -> Changes:
     """From a commit to the index, which is the one that GIT_INDEX_FILE names under `git commit -a`."""
-    output = repo.stream(
-        "diff-index", "--cached", "--ita-invisible-in-index", *_RAW, "--no-renames", start or repo.empty_tree
-    )
-    return {step.change.path: step.change for step in _parse(output)}
+    asked = ("diff-index", "--cached", "--ita-invisible-in-index", *_RAW, "--no-renames", start or repo.empty_tree)
+    return repo.once((asked, repo.index_file), lambda: _by_path(repo.stream(*asked)))
+
+
+def of_commits(repo: Repo, parents: Mapping[str, list[str]]) -> dict[str, Changes]:
+    """What each commit changed against its first parent."""
+    found: dict[str, Changes] = {commit: {} for commit in parents}
+    for step in _against_first_parents(repo, parents, ()):
+        found[step.commit][step.change.path] = step.change
+    return found
 
 
 def steps(repo: Repo, revisions: Iterable[str], only: Collection[str], *options: str) -> Iterator[CommitChange]:
@@ -51,10 +59,16 @@ def steps(repo: Repo, revisions: Iterable[str], only: Collection[str], *options:
 
 
 def steps_of(repo: Repo, parents: Mapping[str, list[str]], only: Collection[str]) -> Iterator[CommitChange]:
+    return (step for step in _against_first_parents(repo, parents, only) if step.change.path in only)
+
+
+def _against_first_parents(
+    repo: Repo, parents: Mapping[str, list[str]], only: Collection[str]
+) -> Iterator[CommitChange]:
     # One parent a line makes diff-tree treat a merge as an ordinary commit.
     if pairs := "".join(" ".join([commit, *each[:1]]) + "\n" for commit, each in parents.items()):
         output = repo.run("diff-tree", "--stdin", "--root", *_RAW, "--no-renames", *_limit(only), stdin=pairs.encode())
-        yield from (step for step in _parse(iter(output.split(b"\0")[:-1])) if step.change.path in only)
+        yield from _parse(iter(output.split(b"\0")[:-1]))
 
 
 def renames(repo: Repo, commit: str) -> dict[str, str]:
@@ -122,6 +136,10 @@ def blob_of(state: str) -> str:
 def _limit(only: Collection[str]) -> list[str]:
     """Git tries every pathspec on every entry, so many paths are cheaper to filter afterwards."""
     return ["--", *map(paths.native, only)] if len(only) <= _MOST_PATHSPECS else []
+
+
+def _by_path(fields: Iterator[bytes]) -> Changes:
+    return {step.change.path: step.change for step in _parse(fields)}
 
 
 def _parse(fields: Iterator[bytes]) -> Iterator[CommitChange]:

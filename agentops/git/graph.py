@@ -33,23 +33,6 @@ def walk(repo: Repo, revisions: Iterable[str], *options: str, touching: Sequence
     return found
 
 
-def changed_paths(repo: Repo, nodes: Sequence[CommitNode]) -> dict[str, list[str]]:
-    """What each commit changed against its first parent."""
-    if not nodes:
-        return {}
-    pairs = "".join(f"{node.id} {node.parent or ''}".strip() + "\n" for node in nodes).encode()
-    options = ("--stdin", "--root", "-r", "-z", "--name-status", "--no-renames", "--ignore-submodules=none")
-    fields = iter(repo.run("diff-tree", *options, stdin=pairs).split(b"\0")[:-1])
-    found: dict[str, list[str]] = {node.id: [] for node in nodes}
-    current: list[str] = []
-    for field in fields:
-        if len(field) == 1:
-            current.append(paths.spell(next(fields)))
-        else:
-            current = found[field.decode()]
-    return found
-
-
 def comings_and_goings(repo: Repo, tip: str, path: str) -> list[str]:
     """The commits on the first-parent line that added and deleted a path, in turns and newest first."""
     plain = ("--no-show-signature", "--no-follow", "--no-renames", "--no-patch", "--root", "--format=%H")

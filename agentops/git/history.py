@@ -1,10 +1,13 @@
 """Questions about the commit graph."""
 
+import os
 from collections.abc import Collection, Iterable, Sequence
 
 from agentops import paths
 from agentops.errors import AgentOpsError, IncompleteHistory
 from agentops.git.repo import Repo
+
+_BRANCHES = ("refs/heads/", "refs/remotes/")
 
 
 def is_ancestor(repo: Repo, older: str, newer: str) -> bool:
@@ -14,8 +17,16 @@ def is_ancestor(repo: Repo, older: str, newer: str) -> bool:
 
 def merge_bases(repo: Repo, commits: Iterable[str], others: Collection[str]) -> list[str]:
     """The newest commits that some of `commits` share with some of `others`."""
-    found = (repo.ask("merge-base", "--all", commit, *others) or "" for commit in commits if others)
-    return independent(repo, [base for bases in found for base in bases.split()])
+    if not others:
+        return []
+    return independent(repo, [base for commit in commits for base in _merge_bases(repo, commit, others)])
+
+
+def _merge_bases(repo: Repo, commit: str, others: Collection[str]) -> list[str]:
+    if commit in others:
+        return [commit]
+    asked = ("merge-base", "--all", commit, *others)
+    return (repo.once(asked, lambda: repo.ask(*asked)) or "").split()
 
 
 def independent(repo: Repo, commits: Sequence[str]) -> list[str]:
@@ -31,7 +42,11 @@ def commits(repo: Repo, *arguments: str) -> list[str]:
 
 def graph(repo: Repo, revisions: Iterable[str], *options: str) -> dict[str, list[str]]:
     """The commits of a range with their parents, newest first. Revisions that are not here are ignored."""
-    listed = repo.text("rev-list", "--parents", "--ignore-missing", "--missing=allow-any", *options, *revisions, "--")
+    wanted = list(dict.fromkeys(revisions))
+    if all(name.startswith("^") or f"^{name}" in wanted for name in wanted):
+        return {}
+    asked = ("rev-list", "--parents", "--ignore-missing", "--missing=allow-any", *options, *wanted, "--")
+    listed = repo.once(asked, lambda: repo.text(*asked))
     found = {commit: parents for commit, *parents in map(str.split, listed.splitlines())}
     if not repo.shallow.isdisjoint(found):
         raise IncompleteHistory
@@ -62,10 +77,22 @@ def parse_range(repo: Repo, text: str) -> tuple[str, str]:
 def refs(repo: Repo, prefix: str) -> tuple[dict[str, str], str | None]:
     """The branches under a prefix with their tips, and the one that its HEAD points to."""
     tips, default = {}, None
-    for line in repo.text("for-each-ref", "--format=%(objectname) %(refname) %(symref)", prefix).splitlines():
+    listed = branch_listing(repo) if prefix.startswith(_BRANCHES) else _listing(repo, prefix)
+    for line in listed.split("\n")[:-1]:
         tip, name, target = line.split(" ")
+        if not name.startswith(prefix):
+            continue
         if not target:
             tips[name.removeprefix(prefix)] = tip
         elif name == f"{prefix}HEAD":
             default = target.removeprefix(prefix)
     return tips, default
+
+
+def branch_listing(repo: Repo) -> str:
+    """The local and the remote branches. It differs whenever one of them has moved."""
+    return repo.once("branches", lambda: _listing(repo, *_BRANCHES))
+
+
+def _listing(repo: Repo, *prefixes: str) -> str:
+    return os.fsdecode(repo.run("for-each-ref", "--format=%(objectname) %(refname) %(symref)", *prefixes))

@@ -12,9 +12,8 @@ def committed_renames(repo: Repo, head: str, known: Iterable[str], since: int) -
     """Old and new path, for the commits since a time that the `known` commits do not have in their history."""
     revisions = "".join(f"{line}\n" for line in (head, *(f"^{commit}" for commit in known))).encode()
     commits = repo.run("rev-list", "--no-merges", f"--max-age={since}", "--ignore-missing", "--stdin", stdin=revisions)
-    # Comparing contents must not make a partial clone go to the network.
-    offline = repo.with_env(GIT_NO_LAZY_FETCH="1", GIT_ALLOW_PROTOCOL="")
-    return _pairs(offline.attempt("diff-tree", "--stdin", "-r", "--no-commit-id", *_RENAMES, stdin=commits).stdout)
+    compared = repo.offline().attempt("diff-tree", "--stdin", "-r", "--no-commit-id", *_RENAMES, stdin=commits)
+    return _pairs(compared.stdout)
 
 
 def staged_renames(repo: Repo) -> list[tuple[str, str]]:

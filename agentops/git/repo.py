@@ -1,12 +1,17 @@
 """A repository, and the one way to run git in it."""
 
 import os
-from collections.abc import Generator, Iterable, Mapping
+from collections.abc import Callable, Generator, Hashable, Iterable, Mapping
+from contextlib import AbstractContextManager
 from functools import cached_property
+from typing import TypeVar
 
 from agentops import paths
 from agentops.errors import AgentOpsError, GitError, ReadOnlyGit
 from agentops.process import plain
+from agentops.process.background import Once
+
+T = TypeVar("T")
 
 # Output is parsed, so the user's language, pathspec defaults and object replacements must not reach it.
 _FIXED = {
@@ -37,7 +42,7 @@ class Repo:
         self.common_dir = common_dir
         self.bare = bare
         self.env = env
-        self._answers: dict[tuple[tuple[str, ...], bytes], plain.Finished] | None = None
+        self._answers: Once | None = None
 
     @classmethod
     def open(cls, folder: str = ".") -> "Repo":
@@ -64,10 +69,20 @@ class Repo:
         return repo
 
     def at_one_moment(self) -> "Repo":
-        """The same repository, for a command that moves no branch: each question about the branches is asked once."""
+        """The same repository, for a command that changes no ref, setting or index. Each question is asked once."""
+        if self._answers:
+            return self
         repo = self.with_env()
-        repo._answers = {}
+        repo._answers = Once()
         return repo
+
+    def once(self, question: Hashable, ask: Callable[[], T]) -> T:
+        """The result of `ask`. At one moment it is shared with all who have the same question, so none may edit it."""
+        return self._answers.result(question, ask) if self._answers else ask()
+
+    def offline(self) -> "Repo":
+        """The same repository, where a partial clone does not go to the network for what it lacks."""
+        return self.with_env(GIT_NO_LAZY_FETCH="1", GIT_ALLOW_PROTOCOL="")
 
     def with_config(self, settings: Mapping[str, str]) -> "Repo":
         """The same repository, with settings that hold for every git command and for those that it starts."""
@@ -95,15 +110,19 @@ class Repo:
     def empty_tree(self) -> str:
         return _EMPTY_TREES[self.object_format]
 
-    def attempt(self, *arguments: str, stdin: bytes = b"") -> plain.Finished:
-        if self._answers is None or not _is_about_branches(arguments, stdin):
-            return self._start(arguments, stdin)
-        if (arguments, stdin) not in self._answers:
-            self._answers[arguments, stdin] = self._start(arguments, stdin)
-        return self._answers[arguments, stdin]
+    @property
+    def objects_folder(self) -> str:
+        return self.env.get("GIT_OBJECT_DIRECTORY") or os.path.join(self.common_dir, "objects")
 
-    def _start(self, arguments: tuple[str, ...], stdin: bytes) -> plain.Finished:
+    @property
+    def index_file(self) -> str:
+        return self.env.get("GIT_INDEX_FILE") or os.path.join(self.git_dir, "index")
+
+    def attempt(self, *arguments: str, stdin: bytes = b"") -> plain.Finished:
         return plain.capture(["git", *arguments], cwd=self.root, env=self.env, stdin=stdin)
+
+    def started(self, *arguments: str) -> AbstractContextManager[plain.Child]:
+        return plain.started(["git", *arguments], cwd=self.root, env=self.env)
 
     def run(self, *arguments: str, stdin: bytes = b"") -> bytes:
         return _checked(self.attempt(*arguments, stdin=stdin)).stdout
@@ -171,7 +190,9 @@ class Repo:
     @cached_property
     def config_entries(self) -> list[tuple[str, str]]:
         """All of git's configuration. Git gives section and variable names in lower case."""
-        entries = (entry.partition("\n") for entry in self.text("config", "--list", "-z").split("\0"))
+        given = tuple(each for each in self.env.items() if each[0].startswith(("GIT_CONFIG", "GIT_DIR")))
+        listed = self.once(("config", given), lambda: self.text("config", "--list", "-z"))
+        entries = (entry.partition("\n") for entry in listed.split("\0"))
         return [(key, value) for key, _, value in entries]
 
     @cached_property
@@ -192,11 +213,11 @@ class Repo:
             return frozenset()
 
     def head(self) -> str | None:
-        return self.resolve("HEAD")
+        return self.once("head", lambda: self.resolve("HEAD"))
 
     def branch(self) -> str | None:
         """The branch that is checked out, or that is being rebased."""
-        name = self.ask("symbolic-ref", "--quiet", "HEAD") or ""
+        name = self.once("branch", lambda: self.ask("symbolic-ref", "--quiet", "HEAD")) or ""
         for folder in ("rebase-merge", "rebase-apply"):
             if not name and os.path.exists(note := os.path.join(self.git_dir, folder, "head-name")):
                 with open(note, "rb") as file:
@@ -225,15 +246,6 @@ class Repo:
         if path.split("/")[0] == "..":
             raise AgentOpsError(f"{name} is outside the repository")
         return paths.from_native(path)
-
-
-def _is_about_branches(arguments: tuple[str, ...], stdin: bytes) -> bool:
-    """HEAD, the branches, or a file in a commit. The ledger and the index can change under a command that reads."""
-    if arguments == ("cat-file", "--batch", "-z"):
-        return not stdin.startswith(b":")
-    if arguments[0] == "for-each-ref":
-        return arguments[-1].startswith(("refs/heads/", "refs/remotes/"))
-    return arguments[0] in ("rev-parse", "symbolic-ref") and arguments[-1] == "HEAD"
 
 
 def complaint(finished: plain.Finished) -> str:

@@ -14,7 +14,7 @@ from agentops import paths
 from agentops.errors import GitError
 from agentops.git.changes import Change
 from agentops.git.repo import Repo, complaint
-from agentops.process import bounded, plain
+from agentops.process import background, plain
 
 # A private index must not write shared index files, start a file monitor or run the user's index hook.
 _PRIVATE = ("-c", "core.splitIndex=false")
@@ -48,17 +48,19 @@ def private_index(repo: Repo, *, copy: bool) -> Iterator[Repo]:
         if copy:
             # The copy keeps its time stamp: git compares it with the files' to catch edits within one second.
             with contextlib.suppress(FileNotFoundError):
-                shutil.copy2(repo.env.get("GIT_INDEX_FILE") or os.path.join(repo.git_dir, "index"), index)
+                shutil.copy2(repo.index_file, index)
         yield repo.without_hooks().with_env(GIT_INDEX_FILE=index)
 
 
 @contextlib.contextmanager
 def everything_staged(repo: Repo, include: Container[str]) -> Iterator[tuple[Repo, list[str]]]:
     """The repository as `git add -A` would leave it, and the untracked files that were kept out."""
+    quiet = repo.without_hooks()
+    untracked = background.start(lambda: list(quiet.stream("ls-files", "-zo", "--exclude-standard")))
     with private_index(repo, copy=True) as private:
         private.run(*_PRIVATE, "add", "--update")
         added, left_out = [], []
-        for name in private.stream("ls-files", "-zo", "--exclude-standard"):
+        for name in untracked():
             path = paths.spell(name.rstrip(b"/"))
             # A nested repository or worktree is listed with a slash.
             if path not in include or name.endswith(b"/") or _is_placeholder(repo, name):
@@ -132,7 +134,7 @@ def scratch_objects(repo: Repo) -> Iterator[Repo]:
     with tempfile.TemporaryDirectory(prefix="agentops-") as folder:
         os.mkdir(os.path.join(folder, "info"))
         with open(os.path.join(folder, "info", "alternates"), "wb") as file:
-            file.write(os.fsencode(repo.git_path("objects")) + b"\n")
+            file.write(os.fsencode(repo.objects_folder) + b"\n")
         yield repo.with_env(GIT_OBJECT_DIRECTORY=folder)
 
 
@@ -140,11 +142,13 @@ class Checkout:
     """A repository of its own that borrows the objects, so that a crash leaves nothing behind in the real one."""
 
     def __init__(self, repo: Repo, folder: str, head: str | None) -> None:
+        from agentops.process import bounded
+
         self.folder = folder
         own = os.path.join(folder, ".git")
         plain.capture(["git", "init", "--quiet", "--template=", folder], env=bounded.clean_environment())
         with open(os.path.join(own, "objects", "info", "alternates"), "wb") as file:
-            file.write(os.fsencode(repo.git_path("objects")) + b"\n")
+            file.write(os.fsencode(repo.objects_folder) + b"\n")
         if repo.shallow:
             shutil.copy(os.path.join(repo.common_dir, "shallow"), own)
         if head:

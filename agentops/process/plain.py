@@ -3,11 +3,12 @@
 import contextlib
 import signal
 import subprocess
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 
 from agentops.errors import AgentOpsError
 
 Finished = subprocess.CompletedProcess[bytes]
+Child = subprocess.Popen[bytes]
 
 
 def capture(
@@ -35,6 +36,17 @@ def records(
                 yield from whole
             complaint = child.stderr.read()
             return Finished(argv, child.wait(), rest, complaint)
+        finally:
+            child.kill()
+
+
+@contextlib.contextmanager
+def started(argv: Sequence[str], *, cwd: str, env: Mapping[str, str]) -> Iterator[Child]:
+    """A program that answers one question after another on its pipes. It is killed at the end."""
+    pipe = subprocess.PIPE
+    with subprocess.Popen(argv, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL) as child:
+        try:
+            yield child
         finally:
             child.kill()
 

@@ -31,7 +31,7 @@ def words(result: GateResult) -> Iterator[str]:
     if not result.uncovered:
         if result.requested:
             count = plural(len(result.requested), "path")
-            yield f"agentops: {result.action} allowed for review; no trunk takes {count} until the review passes"
+            yield f"agentops: {result.action} allowed for review; {count} cannot go to a trunk until the review passes"
         return
     if result.uncovered[0].path.startswith("refs/") and result.changed == 1:
         yield f"agentops: {result.action} blocked"

@@ -28,7 +28,7 @@ def after_block(repo: Repo, result: GateResult) -> str:
     if first.event and only_awaits_review(result.uncovered):
         return _for_review(result, first.event)
     if first.commit:
-        return f"ao validate --range {short(first.commit)}^..{short(first.commit)}"
+        return f"{QUICK_WAY} --range {short(first.commit)}^..{short(first.commit)}"
     if result.action == "commit":
         return _for_commit(repo, result.uncovered)
     if result.blocked is None:
@@ -38,7 +38,7 @@ def after_block(repo: Repo, result: GateResult) -> str:
     target, source = short(result.blocked.start or ""), short(result.blocked.end)
     if first.code == "conflict":
         return f"git rebase {target}"
-    return f"ao validate --range {target}..{source} && ao sync"
+    return f"{QUICK_WAY} --range {target}..{source} && ao sync"
 
 
 def only_awaits_review(uncovered: list[Uncovered]) -> bool:

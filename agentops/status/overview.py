@@ -1,15 +1,11 @@
 """All that `ao status` shows."""
 
 import contextlib
-import threading
-from collections.abc import Callable
-from typing import TypeVar
 
 import msgspec
 from msgspec.structs import replace
 
 from agentops import policy
-from agentops.errors import AgentOpsError
 from agentops.events.intent import Intent
 from agentops.events.ledger import ledger
 from agentops.events.work import Handoff
@@ -18,6 +14,7 @@ from agentops.git import remotes
 from agentops.git.repo import Repo
 from agentops.install.gate_state import gate_off
 from agentops.items import handoffs
+from agentops.process import background
 from agentops.state import own_intents, review_queue, runs, validity
 from agentops.state.event_index import EventIndex, Filter, Summary
 from agentops.state.handoffs import HandoffNote
@@ -25,8 +22,6 @@ from agentops.state.review_queue import WaitingReview
 from agentops.state.validity import Lapse
 from agentops.status.next_step import next_step
 from agentops.status.work import ItemStatus, current_work
-
-T = TypeVar("T")
 
 _RETIRED = f"the trunk has deleted {policy.POLICY_FILE}"
 
@@ -63,7 +58,7 @@ def status(repo: Repo, *, refresh: bool = False) -> Status:
     repo.require_work_tree()
     repo = repo.at_one_moment()
     policy.in_work_tree(repo)
-    off_and_unpublished = _in_background(lambda: (gate_off(repo), _unpublished(repo)))
+    off_and_unpublished = background.start(lambda: (gate_off(repo), _unpublished(repo)))
     branch = repo.branch()
     email = repo.env.get("GIT_COMMITTER_EMAIL") or repo.config("user.email") or ""
     with contextlib.closing(EventIndex(repo)) as event_index, validity.in_force(repo) as in_force:
@@ -71,7 +66,7 @@ def status(repo: Repo, *, refresh: bool = False) -> Status:
         review_answer = review_queue.answer_on_head(event_index, in_force)
         has_handoffs = event_index.latest(Filter([Handoff.type])) is not None
         problems, events = event_index.problems(), event_index.count()
-    handoff = _in_background(lambda: handoffs.first_to_read(repo, branch, email) if has_handoffs else None)
+    handoff = background.start(lambda: handoffs.first_to_read(repo, branch, email) if has_handoffs else None)
     work = current_work(repo)
     intent = work.intent
     off, unpublished = off_and_unpublished()
@@ -121,24 +116,6 @@ def _unpublished(repo: Repo) -> int | None:
     if not remote:
         return 0
     return ledger(repo).unpublished(remote) if ledger(repo).last_seen(remote) else None
-
-
-def _in_background(work: Callable[[], T]) -> Callable[[], T]:
-    """Starts work that mostly waits for git. Importing concurrent.futures would cost what this saves."""
-    results: list[T] = []
-
-    def attempt() -> None:
-        with contextlib.suppress(AgentOpsError, OSError):
-            results.append(work())
-
-    def result() -> T:
-        thread.join()
-        # Work that failed is done again here, so that its error reaches the caller.
-        return results[0] if results else work()
-
-    thread = threading.Thread(target=attempt)
-    thread.start()
-    return result
 
 
 def _done_intent(repo: Repo) -> Intent | None:

@@ -77,7 +77,7 @@ def test_a_busy_folder_and_a_quiet_one_both_show_their_newest_intents(repo):
 def test_a_slow_answer_is_remembered_until_the_ledger_moves(repo):
     def asked():
         ran = repo.run(sys.executable, "-I", "-X", "importtime", "-m", "agentops", "why", "src/a.txt", "--json")
-        return ran.json["coverage"][0]["status"], "pygit2" in ran.err
+        return ran.json["coverage"][0]["status"], "agentops.gate.carry" in ran.err
 
     repo.sh("git switch -qc topic")
     repo.land("src/a.txt", 1, "Topic")
