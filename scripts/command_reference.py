@@ -53,7 +53,7 @@ def _subcommands(command: click.Command) -> dict[str, click.Command]:
 def _index() -> Iterator[str]:
     top = _subcommands(root.ao)
     yield "## Index"
-    for title, names in {"Daily commands": root._DAILY, **root._GROUPS}.items():
+    for title, names in {"Daily commands": root.DAILY, **root.GROUPS}.items():
         yield _command_table(title, {f"ao {name}": top[name] for name in names})
 
 

@@ -13,8 +13,8 @@ from agentops.cli import originals
 from agentops.errors import AgentOpsError
 from agentops.render import output
 
-_DAILY = ("status", "intent", "validate", "why", "learn")
-_GROUPS = {
+DAILY = ("status", "intent", "validate", "why", "learn")
+GROUPS = {
     "Set up": ("init", "setup", "doctor", "demo", "completion"),
     "Check and review": ("check", "review", "council", "waive", "revoke", "gate"),
     "Look back": ("log", "show", "audit", "verify"),
@@ -61,13 +61,13 @@ class _Root(click.Group):
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         """The commands come before the options, and all fits on one screen."""
-        self._describe("Daily commands", _DAILY, formatter)
+        self._describe("Daily commands", DAILY, formatter)
         if ctx.meta.get("help_all"):
-            for title, names in _GROUPS.items():
+            for title, names in GROUPS.items():
                 self._describe(title, names, formatter)
         else:
             with formatter.section("More commands"):
-                formatter.write_dl([(title, ", ".join(names)) for title, names in _GROUPS.items()])
+                formatter.write_dl([(title, ", ".join(names)) for title, names in GROUPS.items()])
         click.Command.format_options(self, ctx, formatter)
 
     def _describe(self, title: str, names: tuple[str, ...], formatter: click.HelpFormatter) -> None:
