@@ -35,7 +35,10 @@ PREPARE = """
     ao validate && ao rebuild
 """
 EDIT = "echo edit {n} >> src/notes.txt"
-UNPROVEN = "AGENTOPS_CONTEXT=agent ao validate -m Edit --judge none --json || [ $? = 3 ]"
+UNPROVEN = """
+    echo 'value = "{n}"' >> src/app.py
+    AGENTOPS_CONTEXT=agent ao validate -m Edit --judge none --json || [ $? = 3 ]
+"""
 FIX = "ao intent new Fix --scope src --check 'grep fixed src/fix.txt' --json"
 ANSWER = {"criteria": [{"id": "c1", "result": "PASS", "evidence": ["src/notes.txt:1"]}]}
 # The command, shell text to run untimed before it, its exit code, and its target. {n} counts the runs.
@@ -55,7 +58,9 @@ COMMANDS = (
     ("validate", EDIT, 0, None),
     ("validate --judge quick", EDIT, 0, None),
     ("council --judge quick", EDIT, 0, None),
-    ("review {printed} --answer {notes}/answer.json", f"{EDIT} && {UNPROVEN}", 0, None),
+    ("review {printed} --answer {notes}/answer.json", UNPROVEN, 0, None),
+    ("review --request {printed}", UNPROVEN, 0, None),
+    ("review --list", "", 0, None),
     ("waive -m Urgent", EDIT, 0, None),
     ("revoke {printed} -m Wrong", f"{EDIT} && ao waive -m Urgent --json", 0, None),
     ("intent new 'Step {n}' --scope src --check false", "", 0, None),

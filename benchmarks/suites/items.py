@@ -24,7 +24,7 @@ def run(bench):
         what = f"`{' '.join(['ao item list', *options])}`, {listed:,} open items"
         bench.compare(what, Timed([*AO, "item", "list", *options], folder), START, PYTHON_START, most=15)
     what = f"`ao status` with an intent, an edit and a handoff, over {bench.large:,} events"
-    bench.compare(what, Timed([*AO, "status"], folder), START, PYTHON_START, most=10)
+    bench.compare(what, Timed([*AO, "status"], folder), START, PYTHON_START, most=7)
 
 
 def _items(count):

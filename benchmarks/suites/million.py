@@ -60,7 +60,7 @@ def run(bench):
         bench.sh(repo, "rm -rf .git/agentops/cache")
         return Timed([*AO, "gate", "range", "origin/main..HEAD"], repo)
 
-    bench.sh(large, "git commit -qam Retry && ao sync")
+    bench.sh(large, "git add -A && git commit -qm Retry && ao sync")
     for command in WHOLE_LEDGER:
         compare_whole(label(command), lambda repo, it=command: Timed([*AO, *it.split()], repo))
     compare_whole("`ao gate range` with no cache", without_cache)
