@@ -6,6 +6,7 @@ from functools import cache
 from agentops import intents, paths
 from agentops.events.intent import Intent
 from agentops.state.event_index import EventIndex, Filter
+from agentops.state.landings import Landings
 from agentops.store.event import Event
 
 _RECENT_INTENTS = 50
@@ -21,11 +22,15 @@ def left_out(event_index: EventIndex, intent: Event[Intent] | None, only: Sequen
     scope = paths.Patterns(intent.body.scope)
 
     @cache
-    def other_scopes() -> paths.Patterns:
+    def other_scopes() -> dict[str, paths.Patterns]:
         recent = event_index.select(Filter([Intent.type], open_only=True), _RECENT_INTENTS)
         own = [each.id for each in recent if each.id != intent.id and intents.made_here(event_index.repo, each.id)]
-        others = [event.body for event in event_index.load(own) if isinstance(event.body, Intent)]
-        here = [other for other in others if other.branch == intent.body.branch]
-        return paths.Patterns(pattern for other in here for pattern in other.scope)
+        others = [event_index.get(each, Intent) for each in own]
+        return {each.id: paths.Patterns(each.body.scope) for each in others if each.body.branch == intent.body.branch}
 
-    return lambda path: path not in scope and path in other_scopes()
+    is_done = cache(Landings(event_index).is_done)
+
+    def is_anothers(path: str) -> bool:
+        return path not in scope and any(path in theirs and not is_done(id_) for id_, theirs in other_scopes().items())
+
+    return is_anothers
