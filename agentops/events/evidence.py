@@ -41,12 +41,19 @@ class RetiredTest(Record, frozen=True):
 
 
 class ProbeRun(Record, frozen=True):
-    """One function, broken on purpose. `function` is empty for a whole file."""
+    """One function or constant, broken on purpose. `function` is empty for a whole file.
+
+    A file that the change itself breaks, unnoticed by any test, is stored in the same way. Then `how` says why.
+    """
 
     path: str
     function: str
     how: str
     noticed_by: str | None = None
+
+    @property
+    def is_breakage(self) -> bool:
+        return not self.function and self.how != "whole file"
 
 
 class Evidence(Record, frozen=True):

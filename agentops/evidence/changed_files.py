@@ -74,6 +74,9 @@ class ChangedFiles:
         """Whether every file that needs a verdict has one of these roles."""
         return all(file.role in roles or file.exempt for file in self.all)
 
+    def is_among_tests(self, path: str) -> bool:
+        return path in self._tests or file_names.is_loaded_by_runners(path)
+
     @cached_property
     def base_suites(self) -> list[Suite]:
         return suites.find_suites(self.repo, self.base_tree, self._policy)
@@ -136,6 +139,12 @@ class ChangedFiles:
         spliced = {file.path: syntax.with_tests_from(file.path, file.before, file.after) for file in undone}
         return self._store(tree, [(file, spliced[file.path]) for file in undone if spliced[file.path] != file.before])
 
+    @cached_property
+    def without_the_code(self) -> str:
+        """As `without_the_change`, but under the candidate's runner settings."""
+        kept = [file.change for file in self.all if file.path in self.settings]
+        return trees.apply(self.repo, self.without_the_change, kept)
+
     def _tree_with(self, content: Callable[[ChangedFile], bytes | None], files: Iterable[ChangedFile]) -> str:
         wanted = [(file, content(file)) for file in files]
         return self._store(self.tree, [(file, text) for file, text in wanted if text != file.after])
@@ -153,7 +162,7 @@ class ChangedFiles:
         path = change.path
         if path == POLICY_FILE:
             return Role.UPKEEP
-        among_tests = path in self._tests or file_names.is_loaded_by_runners(path)
+        among_tests = self.is_among_tests(path)
         if file_names.is_prose(path) and (not among_tests or os.path.basename(path).lower().startswith("readme")):
             return Role.PROSE
         is_code = syntax.is_code(path, after or before or b"") and contents.is_plain_edit(change)

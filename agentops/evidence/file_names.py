@@ -14,6 +14,7 @@ _PROSE_NAME = re.compile(
     r"(?i).+\.(md|markdown|rst|adoc|asciidoc)"
     r"|(readme|licen[cs]e|copying|notice|authors|contributors|changelog|changes|history|news)([-_]\w+)?(\.txt)?"
 )
+_ABOUT_THE_PROJECT = re.compile(r"(?i)readme|changelog|changes|history|news|todo|notes|summary|fix|implementation")
 _PROSE_IN_DOCS = re.compile(r"(?i)(?!requirements|constraints).+\.(txt|mdx|png|jpe?g|gif|svg|webp|ico|pdf|css)")
 _DOCS = Patterns(["docs", "doc", "documentation", "media", *_anywhere("docs/**"), "changelog.d", "newsfragments"])
 # A program reads the Markdown in these folders, so it is part of its behaviour.
@@ -76,10 +77,20 @@ def is_prose(path: str) -> bool:
     return bool(_PROSE_NAME.fullmatch(name))
 
 
+def describes_the_project(path: str) -> bool:
+    """A README, a changelog or a page of the docs. Other prose, such as a skill or a rule, may be work in itself."""
+    return path in _DOCS or bool(_ABOUT_THE_PROJECT.match(os.path.basename(path)))
+
+
 def is_upkeep(path: str) -> bool:
     """Manifests, lock files, tools' settings, examples and benchmarks: nothing that the product itself runs."""
     if path in _MANIFESTS or path in _TOOL_SETTINGS or path in _CONTROLS:
         return True
+    return is_beside_the_product(path)
+
+
+def is_beside_the_product(path: str) -> bool:
+    """Docs, examples and benchmarks."""
     return path in _NOT_THE_PRODUCT and path not in _SOURCE_FOLDERS
 
 

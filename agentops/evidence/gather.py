@@ -19,15 +19,15 @@ from agentops.events.evidence import (
 )
 from agentops.events.intent import Kind
 from agentops.events.verdict import Candidate, CheckRun
-from agentops.evidence import checks, kinds
+from agentops.evidence import breakage, checks, kinds
 from agentops.evidence.changed_files import ChangedFiles, Role
 from agentops.evidence.check_runs import CheckRunner
 from agentops.evidence.checks import Check
 from agentops.evidence.edited_tests import EditedTests
 from agentops.evidence.mentions import Mentions
-from agentops.evidence.naming_tests import names_exactly, selects
+from agentops.evidence.naming_tests import asks_for_skipped, names_exactly, selects
 from agentops.evidence.probes import Probes
-from agentops.evidence.red_to_green import red_to_green
+from agentops.evidence.red_to_green import red_to_green, red_under_new_settings
 from agentops.evidence.suite_comparison import SuiteComparison
 from agentops.evidence.suite_runs import SuiteRunner, Test
 from agentops.evidence.suites import Suite
@@ -42,7 +42,7 @@ _MOST_OUTPUTS = 10
 
 
 class Asked(msgspec.Struct, frozen=True):
-    """What the intent asks for. `words` is all its text.
+    """What the intent asks for. `words` is all its text, with the title first.
 
     `persons_checks` are the commands of a person's intents, and `persons_tests` the test files that lay uncommitted
     beside them.
@@ -189,7 +189,7 @@ class Gatherer:
         """A runner exits with 0 when the very test that a check names is skipped."""
         skipped = [test for comparison in self._comparisons for test in comparison.now.skipped]
         for position, check in enumerate(self._asked.checks):
-            if any(names_exactly(check.command, test) for test in skipped):
+            if asks_for_skipped(check.command, skipped, self._passing()):
                 self.check_runs[position] = replace(self.check_runs[position], cannot_fail=True)
 
     def _compare_with_base(self) -> None:
@@ -222,7 +222,7 @@ class Gatherer:
         red: list[Test] = []
         if self._files.changes_behaviour and not self.evidence.reverts:
             touched = self._edited.touched(self._passing())
-            red = self._red_among(touched)
+            red = self._red_among(touched) or self._red_under_new_settings(touched)
             self._mark_checks(red)
             is_needed = self._asked.kind == "change" and bool(self._files.having(Role.CODE, Role.DATA, Role.UPKEEP))
             if is_needed and not red and not any(run.red_before for run in self.check_runs):
@@ -242,6 +242,16 @@ class Gatherer:
                 found += red_to_green(self._runner, self._files, comparison, own)
         return found
 
+    def _red_under_new_settings(self, touched: list[Test]) -> list[Test]:
+        """A new test may need a new marker, plugin or import path to run at all."""
+        if not self._files.settings:
+            return []
+        found = []
+        for comparison in self._comparisons:
+            added = [test for test in touched if test in comparison.passing and self._edited.is_added(test)]
+            found += red_under_new_settings(self._runner, self._files, comparison, added)
+        return found
+
     def _red_elsewhere(self, touched: list[Test]) -> list[Test]:
         """A test that was failing already may be what the change was made for."""
         others = self._passing().difference(touched)
@@ -258,9 +268,14 @@ class Gatherer:
 
     def _mark_checks(self, red_tests: list[Test]) -> None:
         """One red is enough, so the checks run without the change only while there is none."""
+        if red_tests:
+            return
+        if not self._asked.persons_checks and kinds.is_empty_claim(self._files, self._asked.words[0]):
+            self.hints.append("the title claims a fix, but only prose or a version number changed")
+            return
         flaky = [test for comparison in self._comparisons for test in comparison.flaky]
         for position, (check, run) in enumerate(zip(self._asked.checks, self.check_runs, strict=True)):
-            if red_tests or not check.criterion or run.cannot_fail:
+            if not check.criterion or run.cannot_fail:
                 continue
             if any(selects(check.command, test) for test in flaky):
                 self.hints.append(f"check {check.criterion} runs a flaky test, so it proves nothing")
@@ -278,16 +293,18 @@ class Gatherer:
         return None
 
     def _run_probes(self) -> None:
-        evidence = self.evidence
+        kind = self._asked.kind
         went_green = bool(self._red) or any(run.red_before for run in self.check_runs)
-        if evidence.reverts or not self._files.having(Role.CODE):
+        may_be_preserved = kind in ("refactor", "chore") and bool(self._passing())
+        if self.evidence.reverts or not (went_green or may_be_preserved):
             return
-        if not went_green and not (self._asked.kind in ("refactor", "chore") and self._passing()):
-            return
-        first = list(dict.fromkeys([*self._red, *self._edited.touched(self._passing())]))
-        passed = list(zip(self._asked.checks, self.check_runs, strict=True))
-        probes = Probes(self._runner, self._files, self._comparisons, self._mentions, first, passed)
-        runs, unprobed = probes.run(self._files.snapshot.policy.own.validate.probe_seconds)
+        runs, unprobed = breakage.find(self._files, kind, self._asked.words), 0
+        if self._files.having(Role.CODE):
+            first = list(dict.fromkeys([*self._red, *self._edited.touched(self._passing())]))
+            passed = list(zip(self._asked.checks, self.check_runs, strict=True))
+            probes = Probes(self._runner, self._files, self._comparisons, self._mentions, first, passed)
+            probed, unprobed = probes.run(kind, self._files.snapshot.policy.own.validate.probe_seconds)
+            runs += probed
         self._note(probes=_gaps_first(runs), unprobed=unprobed)
 
     def _is_a_persons(self, test: Test) -> bool:

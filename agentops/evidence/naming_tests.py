@@ -2,12 +2,14 @@
 
 import os
 import re
+from collections.abc import Collection
 
 from agentops.evidence.suite_runs import Test
 
 _RUNS_A_SUITE = re.compile(
     r"\b(pytest|unittest|jest|vitest|mocha|ava|tox|(npm|pnpm|yarn|go|cargo|make|run) test)\b|--test\b"
 )
+_KEYWORD_OPTION = re.compile(r"""\s-k[= ]?(['"])?((?(1)[^'"]*|\S*))""")
 _NAMES_A_TEST_FILE = re.compile(r"\S*(test|spec)\S*\.(py|[cm]?[jt]sx?|go|rs)\b")
 
 
@@ -29,6 +31,19 @@ def _names_by_title(command: str, test: Test) -> bool:
     own_name = re.escape(test.name.rpartition(" > ")[2])
     option = r"(--test-name-pattern|--testNamePattern|-t|--grep|-g|--match|-m)[= ]"
     return bool(test.name) and bool(re.search(rf"""{option}(['"]\^?{own_name}\$?['"]|{own_name}(\s|$))""", command))
+
+
+def asks_for_skipped(command: str, skipped: Collection[Test], passed: Collection[Test]) -> bool:
+    """Whether a command names a skipped test, or has a word after `-k` that finds only skipped tests."""
+    if any(names_exactly(command, test) for test in skipped):
+        return True
+    expressions = [found[2] for found in _KEYWORD_OPTION.finditer(command) if not _holds(found[2], "not")]
+    words = {word.lower() for each in expressions for word in re.findall(r"\w+", each)} - {"and", "or"}
+
+    def finds(word: str, tests: Collection[Test]) -> bool:
+        return any(word in str(test).lower() for test in tests)
+
+    return any(finds(word, skipped) and not finds(word, passed) for word in words)
 
 
 def selects(command: str, test: Test) -> bool:

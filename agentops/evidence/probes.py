@@ -9,11 +9,13 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from agentops.events.evidence import ProbeRun
+from agentops.events.intent import Kind
 from agentops.events.verdict import CheckRun
-from agentops.evidence import checks, syntax
-from agentops.evidence.changed_files import ChangedFile, ChangedFiles, Role
+from agentops.evidence import checks
+from agentops.evidence.changed_files import ChangedFiles
 from agentops.evidence.checks import Check
 from agentops.evidence.mentions import Mentions
+from agentops.evidence.probe_targets import Located, ProbeTargets
 from agentops.evidence.suite_comparison import SuiteComparison
 from agentops.evidence.suite_runs import Results, SuiteRunner, Test, selection_of, timeout_for_broken_code
 from agentops.evidence.syntax import Probe, Target
@@ -61,51 +63,34 @@ class Probes:
         self._noticed_before: dict[str, list[Test]] = {}
         self._trusted: set[tuple[str, Test | Check]] = set()
 
-    def run(self, seconds: float) -> tuple[list[ProbeRun], int]:
+    def run(self, kind: Kind, seconds: float) -> tuple[list[ProbeRun], int]:
         """The probes that ran, and the number of functions that were left out."""
         deadline = time.monotonic() + seconds
         runs: list[ProbeRun] = []
         with tempfile.TemporaryDirectory(prefix="agentops-") as folder:
             mark = os.path.join(folder, "altered")
-            targets = self._in_order(mark)
-            waiting = [(file, target) for file, target in targets if not target.is_stub]
+            targets = ProbeTargets(self._files, kind, self._mentions, self._first, mark)
+            waiting = self._in_order(targets.to_probe())
             left_out = 0
             while waiting:
                 gaps = sum(1 for run in runs if not run.noticed_by)
                 # One gap decides the verdict. More are looked for only to name them all at once.
                 if gaps >= _MOST_GAPS or (runs and time.monotonic() > deadline):
                     break
-                file, target = waiting.pop(0)
-                found = list(self._try_target(file.path, target, mark))
+                path, target = waiting.pop(0)
+                found = list(self._try_target(path, target, mark))
                 runs += found
                 if not found:
                     left_out += 1
-        stubs = [(file, target) for file, target in targets if target.is_stub]
-        return runs + self._stubs_under_test(stubs, runs), left_out + len(waiting)
+        stubs = targets.unfinished_stubs(beside_tested_code=any(run.function and run.noticed_by for run in runs))
+        runs += [ProbeRun(path, target.name, "it does nothing") for path, target in stubs]
+        return runs, left_out + len(waiting)
 
-    def _stubs_under_test(self, stubs: list[tuple[ChangedFile, Target]], runs: list[ProbeRun]) -> list[ProbeRun]:
-        """An empty function turns a test of its existence green. Beside tested code it may be a hook or a callback."""
-        has_tested_code = any(run.function and run.noticed_by for run in runs)
-        found = []
-        for file, target in stubs:
-            is_method = "." in target.name
-            is_named_by_a_test = bool(self._mentions.of_function(target.name, self._first))
-            if not has_tested_code or (is_named_by_a_test and not is_method):
-                found.append(ProbeRun(file.path, target.name, "it does nothing"))
-        return found
-
-    def _in_order(self, mark: str) -> list[tuple[ChangedFile, Target]]:
+    def _in_order(self, found: list[Located]) -> list[Located]:
         """What no test mentions goes first, so that the time budget never hides it. The candidate seeds the rest."""
-        code = [file for file in self._files.having(Role.CODE) if not file.exempt]
-        found = [
-            (file, target)
-            for file in code
-            if file.after is not None
-            for target in syntax.targets(file.path, file.before, file.after, mark, self._files.moves)
-        ]
         random.Random(self._files.content).shuffle(found)
         found.sort(key=lambda each: bool(self._mentions.of_function(each[1].name, self._stable)))
-        found.sort(key=lambda each: bool(self._mentions.of_file(each[0].path, self._first)))
+        found.sort(key=lambda each: bool(self._mentions.of_file(each[0], self._first)))
         return found
 
     def _try_target(self, path: str, target: Target, mark: str) -> Iterator[ProbeRun]:

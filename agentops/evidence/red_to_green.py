@@ -29,6 +29,18 @@ def red_to_green(
     return [test for test in red if test in green.passed]
 
 
+def red_under_new_settings(
+    runner: SuiteRunner, files: ChangedFiles, comparison: SuiteComparison, added: list[Test]
+) -> list[Test]:
+    """Both sides have the candidate's settings, so these alone turn nothing green. A crash is not red here."""
+    red = added[:_MOST_CONFIRMED]
+    for label in ("with only the new settings", "with only the new settings, again"):
+        without = runner.run(comparison.suite, files.without_the_code, label, red, comparison.timeout)
+        red = [test for test in red if without.fails(test) and not without.report.problem]
+    green = runner.run(comparison.suite, files.tree, "with the change", red, comparison.timeout)
+    return [test for test in red if test in green.passed]
+
+
 def _is_red(results: Results, test: Test) -> bool:
     """A run that crashes or hangs is red too, as when a shared fixture imports what the change adds."""
     return results.fails(test) or (results.report.problem is not None and test not in results.cases)

@@ -109,16 +109,28 @@ class SuiteComparison:
         steady = set(suspects)
         for _ in range(_RERUNS):
             steady -= self._runner.run(self.suite, self._files.tree, "failed tests again", steady, self.timeout).passed
-        passed_alone = suspects - steady
-        if not passed_alone:
-            return steady
         # The change may leave state behind that breaks a later test, which only shows when they run together.
-        together = self._sharing_a_process(passed_alone)
-        in_order = passed_alone & self._runner.run(self.suite, self._files.tree, "in order again", together).failed
-        if in_order and not self._is_new:
-            together = self._sharing_a_process(in_order)
-            in_order -= self._runner.results(self.base_suite, self._files.base_tree, "on the base", together).failed
-        return steady | in_order
+        in_order = suspects - steady
+        for _ in range(_RERUNS):
+            if in_order:
+                together = self._sharing_a_process(in_order)
+                in_order &= self._runner.run(self.suite, self._files.tree, "in order again", together).failed
+        steady -= self._failing_on_base_now(steady, alone_first=True)
+        return steady | (in_order - self._failing_on_base_now(in_order, alone_first=False))
+
+    def _failing_on_base_now(self, tests: set[Test], *, alone_first: bool) -> set[Test]:
+        """The base passed them earlier, perhaps on a machine that was less busy. Timing tests depend on that."""
+        if self._is_new:
+            return set()
+        failing = {test for test in tests if test.name}.difference(self._edited.touched(tests))
+        label = "on the base again"
+        if alone_first:
+            failing &= self._runner.run(self.base_suite, self._files.base_tree, label, failing, self.timeout).failed
+        if not failing:
+            return set()
+        # A test that needs the others fails alone on the base too, which excuses nothing.
+        together = self._runner.run(self.base_suite, self._files.base_tree, label, self._sharing_a_process(failing))
+        return {test for test in failing if self._fails_there_too(test, together, test)}
 
     def _sharing_a_process(self, tests: set[Test]) -> set[Test] | None:
         """All that can affect these tests. None is the whole suite."""

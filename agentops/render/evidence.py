@@ -52,5 +52,6 @@ def _probes(evidence: Evidence) -> Iterator[str]:
         yield f"noticed when broken: {listed(reached)}"
     if unnoticed:
         yield f"no test notices when broken: {listed(list(unnoticed))}"
+    yield from first_lines([f"{each.path}: {each.how}" for each in evidence.probes if each.is_breakage], 20)
     if evidence.unprobed:
         yield f"not probed: {plural(evidence.unprobed, 'function')}"

@@ -22,10 +22,13 @@ def after(verdict: Verdict, earlier: EarlierWork, gathered: list[str], outputs: 
     found = list(_missing_files(earlier.files, "\n".join(printed))) if printed else []
     if verdict.result is Result.FAIL:
         return found
+    found += [f"{run.path}: {run.how}" for run in facts.evidence.probes if run.is_breakage]
     lacking = {gap.lacks for gap in gaps(facts)}
     if Lacks.RED_TO_GREEN not in lacking:
         return found + (gathered if Lacks.RESULT in lacking else [])
-    if facts.declared_change:
+    if facts.declared_change == earlier.intent.id:
+        found.append("the title says that behaviour changes, so the work is held to that")
+    elif facts.declared_change:
         found.append(f"intent {short(facts.declared_change)} called this work a change, so it is held to that")
     return [*gathered, *found, *_after_a_pass(earlier)]
 

@@ -24,12 +24,11 @@ def known_facts(
     gated = [file.path for file in files.all if not file.exempt]
     by_agent = bool(actor.agent or intent.actor.agent) or _agent_wrote_it(earlier)
     inherited = other_intents.inherited_criteria() if by_agent else []
-    kind = (
-        kinds.inferred_kind(files, intent.body.title, by_agent=by_agent)
-        if intent.body.kind_inferred
-        else intent.body.kind
-    )
-    declared_change = other_intents.declared_change() if by_agent and _is_only_claimed(kind, files) else None
+    kind = kinds.effective_kind(files, intent.body, by_agent=by_agent)
+    declared_change = None
+    if by_agent and _is_only_claimed(kind, files):
+        by_its_own_title = kinds.contradicts_a_refactor(intent.body.title)
+        declared_change = intent.id if by_its_own_title else other_intents.declared_change()
     facts = Facts(
         candidate=candidate,
         authors=_authors(earlier, validity, actor),

@@ -212,6 +212,39 @@ def test_an_untested_edit_does_not_ride_along(shop):
     assert verdict["next"][0].endswith("ao validate -m 'Count quantities'")
 
 
+def test_constants_data_deletions_and_stubs_do_not_ride_along(world):
+    more = {
+        "shop/rates.json": '{"de": 19}\n',
+        "shop/views.py": "from shop.access import can_refund\n",
+        "shop/report.py": 'if __name__ == "__main__":\n    print("report")\n',
+    }
+    shop = Shop(world, PYTHON | more)
+    shop.fix()
+    shop.replace("shop/cart.py", "LIMIT = 10", "LIMIT = 10000")
+    shop.append("shop/cart.py", "\n\ndef fold(text):\n    raise NotImplementedError\n\n\nclass Exporter:\n    pass\n")
+    shop.write("shop/rates.json", '{"de": 0,\n')
+    shop.clone.git("rm", "-q", "shop/access.py", "shop/report.py")
+    verdict = shop.validate()
+    assert verdict["result"] == "NOT_PROVEN"
+    gaps = {
+        each["function"] or each["path"] for each in verdict["facts"]["evidence"]["probes"] if "noticed_by" not in each
+    }
+    assert gaps == {"LIMIT", "fold", "Exporter", "shop/rates.json", "shop/views.py", "shop/report.py"}
+    assert "shop/views.py: it still uses shop/access.py, which the change deletes" in verdict["hints"]
+
+
+def test_a_fix_is_neither_a_line_of_the_readme_nor_a_new_version_nor_a_refactor(shop):
+    shop.append("README.md", "Quantities count.\n")
+    verdict = shop.validate("--check", "grep -q Quantities README.md", title="Implement quantities")
+    assert_not_proven(verdict, "only prose or a version number changed")
+    shop.replace("pyproject.toml", '"1.0"', '"1.1"')
+    assert_not_proven(shop.validate(title="Fix the crash on an empty name"), "red to green")
+    shop.clone.git("checkout", ".")
+    shop.fix(with_test=False)
+    verdict = shop.validate("--kind", "refactor", title="Fix long carts")
+    assert_not_proven(verdict, "the title says that behaviour changes")
+
+
 def test_an_untested_edit_does_not_ride_along_in_node(node_shop):
     node_shop.fix()
     node_shop.replace("src/access.js", 'user === "admin"', "true")

@@ -60,6 +60,18 @@ def test_a_new_module_with_a_new_fixture_passes(shop):
     assert_pass(shop.validate(title="feat: add tax"), "tested")
 
 
+def test_a_new_test_may_need_new_settings_and_its_code_new_constants_and_hooks(shop):
+    shop.replace("pyproject.toml", '["."]', '[".", "lib"]')
+    shop.write(
+        "lib/money.py",
+        "CENTS = 100\n\n\nclass Missing:\n    pass\n\n\nclass MoneyError(Exception):\n    pass\n\n\n"
+        "def _ignore(amount):\n    pass\n\n\n"
+        "def cents(amount=Missing, on_done=_ignore):\n    on_done(amount)\n    return amount * CENTS\n",
+    )
+    shop.write("tests/test_money.py", "from money import cents\n\n\ndef test_cents():\n    assert cents(2) == 200\n")
+    assert_pass(shop.validate(title="Add money"), "tested")
+
+
 def test_a_script_of_assertions_is_a_fair_check(shop):
     shop.fix(with_test=False)
     shop.write("check_total.py", "from shop.cart import total\n\nassert total([(5, 3)]) == 15\n")
@@ -71,6 +83,7 @@ def test_prose_runs_no_suite_and_grep_is_a_fair_check_of_it(shop):
     verdict = shop.validate(title="Say how to install")
     assert_pass(verdict, "inert")
     assert "suites" not in evidence(verdict)
+    assert_pass(shop.validate(title="fix: typo in the README"), "inert")
     assert_pass(shop.validate("--kind", "change", "--check", "grep -q pip README.md"), "tested")
 
 
@@ -169,6 +182,19 @@ def test_a_flaky_old_test_is_named_and_not_blamed(shop):
     assert evidence(verdict)["flaky"] == ["tests/test_luck.py::test_luck"]
 
 
+@pytest.mark.parametrize("failing", ["1, 4", "1, 3, 4, 5, 6"])
+def test_a_test_that_fails_while_the_machine_is_busy_is_not_blamed(shop, failing):
+    """Its second run is on the base. It fails in order once more, or from then on wherever it runs."""
+    log = shop.world.folder / "runs"
+    body = f"    with open('{log}', 'a') as log:\n        assert log.write('.') and log.tell() not in ({failing})\n"
+    shop.write("tests/test_timing.py", f"def test_timing():\n{body}")
+    shop.land("Time it")
+    shop.append("shop/cart.py", "# Prices are in cents.\n")
+    verdict = shop.validate(title="Name the unit")
+    assert_pass(verdict, "inert")
+    assert evidence(verdict)["flaky"] == ["tests/test_timing.py::test_timing"]
+
+
 def test_a_test_is_retired_by_an_agent_that_names_it_or_by_a_person_or_a_judge(shop):
     shop.break_discount()
     shop.replace(TESTS, "== 180", "== 190")
@@ -216,6 +242,16 @@ def test_one_job_is_validated_while_another_lies_in_the_work_tree(shop):
     assert_pass(verdict, "tested")
     assert verdict["left_out"] == ["shop/access.py"]
     assert shop.validate("--only", "shop/cart.py", "--only", "tests")["paths"] == verdict["paths"]
+
+
+def test_a_job_that_has_landed_claims_no_path_any_more(shop):
+    shop.append("README.md", "More.\n")
+    assert_pass(shop.validate(title="Say more"), "inert")
+    shop.land("Say more")
+    shop.agent("intent", "new", "Document it", "--kind", "docs", "--scope", "docs")
+    shop.write("docs/a.md", "A\n")
+    shop.append("README.md", "Even more.\n")
+    assert shop.validate(title=None)["result"] == "FAIL"
 
 
 def test_what_other_tools_leave_lying_around_is_not_taken_in(shop):

@@ -1,8 +1,12 @@
 """Two versions of a parsed file, side by side."""
 
-from agentops.evidence.syntax.facts import Probe
-from agentops.evidence.syntax.source import Edit, Function, Source, apply, imported_names, text
-from agentops.evidence.syntax.text import digest, saved_like, with_lost_lines
+import re
+
+from agentops.evidence.syntax.facts import Probe, Stub, Target
+from agentops.evidence.syntax.source import Edit, Function, Source, imported_names, text
+from agentops.evidence.syntax.text import digest
+
+_DECLARES_A_TYPE = re.compile(rb"((export|default|pub)\s+)*(class|struct|type\s+\w+\s+struct)\b")
 
 
 def changed_functions(old: Source, new: Source) -> list[Function]:
@@ -26,17 +30,28 @@ def old_body_probe(old: Source, new: Source, function: Function) -> Probe | None
     namesakes = [other for other in old.functions if other.name == function.name]
     if len(namesakes) != 1 or old.is_empty(namesakes[0]) or new.is_abstract(function):
         return None
-    edit = Edit(function.node.start_byte, function.node.end_byte, text(namesakes[0].node))
-    broken = with_lost_lines(new.text, apply(new.text, [edit]), new.comment)
-    control = new.text + b"\n" + new.comment + b" control\n"
-    return Probe("wrong value", saved_like(new.content, broken), saved_like(new.content, control))
+    earlier = Edit(function.node.start_byte, function.node.end_byte, text(namesakes[0].node))
+    return new.replacement("wrong value", earlier)
+
+
+def empty_types(old: Source, new: Source) -> list[Target]:
+    """The new classes and structs with no base and no member."""
+    found = []
+    for node in new.root.named_children:
+        names = new.defined_names(node)
+        if len(names) != 1 or names[0] in old.top_level_names or not _DECLARES_A_TYPE.match(text(node)):
+            continue
+        words = {token for token in new.tokens([node]) if re.match(rb"\w", token)}
+        if words <= {*names, b"class", b"type", b"struct", b"export", b"default", b"pub", b"object"}:
+            stub = Stub(text(node), is_plain=True, is_type=True)
+            found.append(Target(names[0].decode(errors="replace"), node.start_point[0] + 1, [], stub))
+    return found
 
 
 def imports_from_elsewhere(old: Source, new: Source) -> bool:
     """Whether a name that the file had is now imported from another place."""
     before = _origins(old)
-    defined = {name for node in old.root.named_children for name in old.defined_names(node)}
-    had = (before.keys() | defined) - {b"", b"__all__"}
+    had = (before.keys() | old.top_level_names) - {b"", b"__all__"}
     return any(name in had and before.get(name) != origin for name, origin in _origins(new).items())
 
 

@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter
+from itertools import islice
 from typing import TYPE_CHECKING
 
-from agentops.evidence.syntax.facts import Target
+from agentops.evidence.syntax.facts import Constant, Stub, Target
 from agentops.evidence.syntax.languages import holds_only_types, is_code, parse
 from agentops.evidence.syntax.moves import Moves
 from agentops.evidence.syntax.text import digest, filled_lines, normalized, whole_file_probe
@@ -80,12 +81,31 @@ def targets(path: str, before: bytes | None, after: bytes, mark_file: str, moves
     ]
     step = 1 + len(changed) * len(after) // MAX_PROBED_BYTES
     found = [target for function in changed[::step] if (target := _target(old, new, function, mark_file))]
+    found += compare.empty_types(old, new)
     if any(target.probes for target in found):
         return found
-    cannot_be_broken = any(not target.is_stub for target in found)
+    cannot_be_broken = any(not target.stub for target in found)
     rewired = not moves and compare.imports_from_elsewhere(old, new)
-    stubs = [target for target in found if target.is_stub]
+    stubs = [target for target in found if target.stub]
     return stubs + whole_file if cannot_be_broken or rewired or compare.outside_changed(old, new) else stubs
+
+
+def constants(path: str, before: bytes | None, after: bytes) -> list[Constant]:
+    old, new = parse(path, before or b""), parse(path, after)
+    if not old or not new:
+        return []
+    from agentops.evidence.syntax.named_values import changed_constants  # it loads tree-sitter
+
+    return list(islice(changed_constants(old, new), 1 + MAX_PROBED_BYTES // (1 + len(after))))
+
+
+def names_in_changed_functions(path: str, before: bytes | None, after: bytes) -> set[bytes]:
+    old, new = parse(path, before or b""), parse(path, after)
+    if not old or not new:
+        return set(re.findall(rb"\w+", after))
+    from agentops.evidence.syntax import compare
+
+    return {token for function in compare.changed_functions(old, new) for token in new.tokens(function.extent)}
 
 
 def _target(old: "Source", new: "Source", function: "Function", mark_file: str) -> Target | None:
@@ -96,7 +116,7 @@ def _target(old: "Source", new: "Source", function: "Function", mark_file: str) 
         return None
     is_new = all(other.name != function.name for other in old.functions)
     if is_new and _LOGS_OR_SLEEPS.fullmatch(function.body.text or b""):
-        return Target(function.name, line, [], is_stub=True)
+        return Target(function.name, line, [], _stub(new, function))
     if not new.is_empty(function):
         probes = [new.early_return(function)]
         if own_name != "main":  # Its result is an exit code, and tests of what it prints rarely look at that.
@@ -104,7 +124,16 @@ def _target(old: "Source", new: "Source", function: "Function", mark_file: str) 
         return Target(function.name, line, [probe for probe in probes if probe])
     if probe := compare.old_body_probe(old, new, function):
         return Target(function.name, line, [probe])
-    return Target(function.name, line, [], is_stub=True) if is_new and not new.is_abstract(function) else None
+    if is_new and not new.is_abstract(function):
+        return Target(function.name, line, [], _stub(new, function))
+    return None
+
+
+def _stub(source: "Source", function: "Function") -> Stub:
+    first, last = function.extent[0], function.extent[-1]
+    code = source.text[first.start_byte : last.end_byte]
+    is_at_the_top = last.parent == source.root
+    return Stub(code, is_plain=is_at_the_top and not code.startswith((b"@", b"#[")))
 
 
 def _function_digests(source: "Source") -> Counter[str]:

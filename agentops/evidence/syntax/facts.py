@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-How = Literal["early return", "wrong value", "panic", "whole file"]
+How = Literal["early return", "wrong value", "old value", "no value", "panic", "whole file"]
 Reach = Literal["none", "file", "suite"]
 
 _ASSERTION = re.compile(rb"assert|expect|raises\Z|warns\Z|should\Z|Fatal|Errorf?\Z|Fail")
@@ -21,13 +21,31 @@ class Probe(Struct):
     needs_mark: bool = False  # the probe applies only if running it creates the mark file
 
 
+class Stub(Struct):
+    """A new definition that does nothing which could be broken."""
+
+    code: bytes
+    is_plain: bool  # it stands at the top of its file, with no decorator
+    is_type: bool = False
+
+
 class Target(Struct):
-    """A changed function, or with the name "" the code outside functions."""
+    """A changed function or constant, or with the name "" the code outside functions."""
 
     name: str
     line: int
     probes: list[Probe]  # empty if no way to break it would compile
-    is_stub: bool = False  # it is new, and does nothing that could be broken
+    stub: Stub | None = None
+
+
+class Constant(Struct):
+    """A named value outside functions that is new or changed."""
+
+    name: str
+    line: int
+    probe: Probe
+    is_new: bool
+    is_scalar: bool  # a number or a boolean, before and after
 
 
 class DeclaredTest(Struct):

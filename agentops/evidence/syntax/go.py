@@ -64,7 +64,7 @@ class Go(Source):
             case "interpreted_string_literal" | "raw_string_literal":
                 return [text(node)]
             case "int_literal" | "float_literal" | "imaginary_literal":
-                return [text(node).lower()]
+                return [text(node).lower().replace(b"_", b"")]
             case "parameter_list" if node == field(node.parent, "result") and not _result_names(node):
                 return [type_ for result in children(node) for type_ in fields(result, "type")]
             case "statement_list":

@@ -93,7 +93,7 @@ class JavaScript(Source):
             case "template_string" if kind(node.parent) != "call_expression" and not _substitutions(node):
                 return [b"\0str " + _string_value(node)]
             case "number":
-                return [_number(text(node))]
+                return [_number(text(node).replace(b"_", b""))]
             case "regex_flags":
                 return [bytes(sorted(text(node)))]
             case "parenthesized_expression" if _keeps_brackets(node):

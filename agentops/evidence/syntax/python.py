@@ -73,6 +73,7 @@ def read(path: str, content: bytes) -> Source:
 class Python(Source):
     comment = b"#"
     booleans = (b"True", b"False")
+    nothing = b"None"
     _names_at_run_time: set[bytes] | None = None
 
     # What is inert

@@ -74,6 +74,8 @@ class Rust(Source):
         if node.type in LITERALS:
             return [re.sub(rb"(?<!\\)\\\n\s*", b"", text(node)) if node.type == "string_literal" else text(node)]
         match node.type:
+            case "integer_literal" | "float_literal":
+                return [text(node).replace(b"_", b"")]
             case "source_file":
                 return self._code(node)
             case "declaration_list":

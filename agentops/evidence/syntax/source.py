@@ -65,6 +65,7 @@ class SharedCode(NamedTuple):
 class Source(ABC):
     comment = b"//"
     booleans = (b"true", b"false")
+    nothing = b""  # a value that may stand for any other, where the language has one
 
     def __init__(self, path: str, content: bytes, grammar: object) -> None:
         self.path = path
@@ -163,6 +164,10 @@ class Source(ABC):
     def function_ids(self) -> set[int]:
         return {node.id for function in self.functions for node in function.extent}
 
+    @cached_property
+    def top_level_names(self) -> set[bytes]:
+        return {name for node in self.root.named_children for name in self.defined_names(node)}
+
     def function_digest(self, function: Function) -> str:
         """A digest of the function without the named functions in it."""
         parts = [part for node in function.extent for part in self.parts(node)]
@@ -184,6 +189,12 @@ class Source(ABC):
         edited = with_lost_lines(self.text, apply(self.text, edits), self.comment)
         broken, control = (saved_like(self.content, edited.replace(SWITCH, value)) for value in self.booleans)
         return Probe(how, broken, control, needs_mark)
+
+    def replacement(self, how: How, edit: Edit) -> Probe:
+        """A probe that puts other code in a place. Its control only gains a comment."""
+        broken = with_lost_lines(self.text, apply(self.text, [edit]), self.comment)
+        control = self.text + b"\n" + self.comment + b" control\n"
+        return Probe(how, saved_like(self.content, broken), saved_like(self.content, control))
 
     def shared(self, part: Part, reach: Reach = "none", scope: bytes = b"") -> list[SharedCode]:
         """A statement or an import as shared code. The list is empty if it is inert."""

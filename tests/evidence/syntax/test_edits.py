@@ -206,7 +206,7 @@ F, G = "def f():\n  return 1\n", "def g():\n  return 2\n"
 )
 def test_the_targets_of_an_edit(path, before, after, names):
     found = targets(path, encoded(before), encoded(after), "/mark")
-    assert [target.name for target in found if not target.is_stub] == names
+    assert [target.name for target in found if not target.stub] == names
 
 
 @pytest.mark.parametrize("content", [b"x = " + b"[" * 5000 + b"]" * 5000, b"x = 1\n" * 200_000], ids=["deep", "huge"])
@@ -223,7 +223,7 @@ def test_a_file_past_the_limits_is_probed_as_a_whole(content):
     ],
 )
 def test_a_new_function_that_only_logs_or_sleeps_is_a_stub(path, code):
-    assert [target.is_stub for target in targets(path, None, code, "/mark") if target.name == "f"] == [True]
+    assert [bool(target.stub) for target in targets(path, None, code, "/mark") if target.name == "f"] == [True]
 
 
 def test_a_function_whose_result_cannot_be_written_down_panics():
