@@ -3,7 +3,6 @@
 import gc
 import importlib
 import os
-import signal
 import sys
 
 import click
@@ -100,10 +99,6 @@ def ao() -> None:
 
 
 def run() -> int:
-    # As exceptions, these end the children and remove the throw-away checkouts, as Ctrl-C does.
-    for ending in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(ending) is not signal.SIG_IGN:
-            signal.signal(ending, signal.default_int_handler)
     return output.exit_code_of(_dispatch)
 
 

@@ -1,4 +1,4 @@
-"""Shortens the start of a process that is over in a tenth of a second."""
+"""What one of our own processes does first."""
 
 import sys
 
@@ -12,3 +12,12 @@ def import_msgspec_alone() -> None:
         import msgspec  # noqa: F401
     finally:
         del sys.modules["typing_extensions"]
+
+
+def interrupt_on_signals() -> None:
+    """As exceptions, these end the children and remove the throw-away checkouts, as Ctrl-C does."""
+    import signal
+
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(ending) is not signal.SIG_IGN:
+            signal.signal(ending, signal.default_int_handler)

@@ -1,14 +1,19 @@
 """The gate's result, for a terminal and for CI."""
 
+from __future__ import annotations
+
 import os
 import sys
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from agentops.gate import GateResult
 from agentops.git.repo import Repo
 from agentops.render import output
 from agentops.scrub import printable
 from agentops.wording import plural
+
+if TYPE_CHECKING:
+    from agentops.gate import GateResult
 
 _MOST_ANNOTATIONS = 50
 

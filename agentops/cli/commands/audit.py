@@ -35,7 +35,7 @@ def command(revisions: str | None, form: str | None, limit: int | None, as_json:
         raise click.UsageError(f"--json does not go with --format {form}.")
     if form == "html" and sys.stdout.isatty():
         raise click.UsageError("Send the page to a file: ao audit --format html > audit.html")
-    repo = Repo.open()
+    repo = Repo.open().at_one_moment()
     found = audit(repo, revisions, limit)
     if form == "html":
         from agentops.audit.overview import overview

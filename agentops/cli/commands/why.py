@@ -1,10 +1,8 @@
 import click
 
-from agentops.audit.why import why
 from agentops.cli.options import json_option
-from agentops.git.repo import Repo
-from agentops.render import output, trace
-from agentops.render.behind import warn_if_behind
+from agentops.render import output
+from agentops.state import moment
 
 
 @click.command("why")
@@ -22,6 +20,10 @@ def command(target: str, as_json: bool) -> None:
     ao why 3fa9c1e2
     ao why '#42'
     """
-    repo = Repo.open()
+    repo = moment.open_repo()
+    from agentops.audit.why import why
+    from agentops.render import trace
+    from agentops.render.behind import warn_if_behind
+
     output.emit(why(repo, target), trace.words, as_json=as_json)
     warn_if_behind(repo)
