@@ -231,6 +231,24 @@ def test_parts_follow_the_plans_groups_and_its_dependencies():
     assert split(in_spanish) == [("Requisito: Listing", 2, []), ("Requisito: Fines", 1, [])]
 
 
+def test_labelled_lines_need_no_blank_line_between_them():
+    text = (
+        "## Task 1: Cart\nFiles: `cart.py`\nTest: `test_cart.py`\nOwner: Ann\n- [ ] Sums\n\n"
+        "## Task 2: Coupons\nFiles: `coupon.py`\nDependencies: None\n- [ ] Take off\n\n"
+        "## Task 3: Tax\nEstimate: 2\nDepends on: Task 1\nFiles: tax.py\nSee: Task 2\n- [ ] Adds\n"
+    )
+    assert [(part.scope, part.needs) for part in Plan(text, "plan.md").split()] == [
+        (["cart.py", "test_cart.py"], []),
+        (["coupon.py"], []),
+        (["tax.py"], [0]),
+    ]
+
+
+def test_a_scenario_of_thousands_of_steps_is_read_to_its_end():
+    """Searching all the earlier steps at each one would take minutes."""
+    assert len(Plan("Given a cart\n" + "When I add\n" * 15_000 + "Then it is full\n", "plan.md")) == 1
+
+
 def test_what_is_about_the_whole_plan_is_judged_with_the_last_part():
     assert [part[1:] for part in split(SPEC_KIT_SPEC)] == [(2, []), (2, [0])]
 

@@ -7,48 +7,18 @@ A plan is one of three sorts, and the first that fits decides what else counts:
 3. Any other plan says what it wants in plain lists and numbered headings.
 """
 
-import dataclasses
 import itertools
 import re
 from collections.abc import Iterator
-from typing import Literal
 
-from agentops.intents.reading import wording
-from agentops.intents.reading.outline import Node
+from agentops.intents.reading import scenarios, wording
+from agentops.intents.reading.found import Collector, Found
+from agentops.intents.reading.outline import Node, Path, own_role
 from agentops.intents.reading.wording import Role
-
-Kind = Literal["task", "scenario", "requirement", "acceptance", "check", "plain"]
-Path = tuple[Node, ...]
 
 _SPECIFYING = ("scenario", "requirement", "acceptance")
 _NO_CRITERIA = ("ignored", "non_goals")
-_SHELLS = ("sh", "bash", "shell", "check")
-_QUOTED_CODE_CHARACTERS = 400
-_CHECK = re.compile(
-    r"(?i)(?:^|[ (])[*_]*check[*_]*:[*_]*[ \t]*(?P<ticks>`++)(?P<command>(?:(?!(?P=ticks)).)+)(?P=ticks)\)?\.?$"
-)
-_BARE_CHECK = re.compile(r"check:[ \t]*(?P<command>[^`\s].*)", re.IGNORECASE)
 _LEADING_CODE = re.compile(r"(`+)(.+?)\1")
-
-
-@dataclasses.dataclass
-class Found:
-    """A criterion. `path` leads from the top of the plan to its first block, and `blocks` are all that it took in."""
-
-    kind: Kind
-    path: Path
-    line: int
-    words: list[str] = dataclasses.field(default_factory=list)
-    checks: list[str] = dataclasses.field(default_factory=list)
-    blocks: set[Node] = dataclasses.field(default_factory=set)
-
-    @property
-    def text(self) -> str:
-        return " ".join(" ".join(self.words).split())
-
-    @property
-    def ticked(self) -> bool | None:
-        return self.path[-1].ticked
 
 
 def find(root: Node, *, with_checks: bool = True) -> list[Found]:
@@ -61,18 +31,6 @@ def find(root: Node, *, with_checks: bool = True) -> list[Found]:
         finder.takes_plain_lists = True
         found = finder.section((root,), None)
     return sorted((each for each in found if each.text or each.checks), key=lambda each: each.line)
-
-
-def own_role(path: Path) -> Role | None:
-    node = path[-1]
-    role = wording.role_of(node.text) if node.is_section else None
-    is_title = len(path) == 2 and node.level == 1 and sum(each.level == 1 for each in path[0].children) == 1
-    if is_title and role != "acceptance":
-        return None
-    # "3. Files" or "4. Future work" with boxes below it is a group of tasks like the others.
-    if role and wording.number_of(node.text) and any(each.has_box for each in node.children):
-        return role if role in ("acceptance", "checks") else None
-    return role
 
 
 def _has_tasks(node: Node, path: Path = ()) -> bool:
@@ -102,14 +60,14 @@ class _Finder:
     def __init__(self, with_checks: bool, *, is_checklist: bool) -> None:
         self.is_checklist = is_checklist
         self.takes_plain_lists = False
-        self._with_checks = with_checks
+        self._collector = Collector(with_checks=with_checks, is_checklist=is_checklist)
 
     def section(self, path: Path, outer: Role | None) -> list[Found]:
         node, role = path[-1], self._role(path, outer)
         if role in _NO_CRITERIA:
             return []
         if wording.opens_scenario(node.text) and not wording.role_of(node.text) and role != "context":
-            return self._scenario_section(path)
+            return scenarios.of_section(self._collector, path)
         blocks = [child for child in node.children if not child.is_section]
         marked = self._marked(path, blocks, role)
         below = {}
@@ -124,11 +82,11 @@ class _Finder:
         if role == "requirements" and any(each.kind in _SPECIFYING for each in found):
             found = [each for each in found if each.kind != "plain"]
         if node.has_box and not any(each.kind == "task" for each in found):
-            return [self._whole("task", path)]
+            return [self._collector.whole("task", path)]
         if role in ("context", "scope", "checks"):
             return found
         if self._is_one_task(node, found):
-            return [self._whole("task", path)]
+            return [self._collector.whole("task", path)]
         return found + self._unmarked(path, blocks, role, found)
 
     def steps_before_the_boxes(self, root: Node, found: list[Found]) -> list[Found]:
@@ -141,7 +99,7 @@ class _Finder:
         first_line = min(box.line for box in boxes)
         counted = {node for each in found for node in each.path}
         steps = [path for path in _step_headings((root,)) if path[-1].line < first_line]
-        return [self._whole("task", path) for path in steps if path[-1] not in counted]
+        return [self._collector.whole("task", path) for path in steps if path[-1] not in counted]
 
     def _role(self, path: Path, outer: Role | None) -> Role | None:
         node, role = path[-1], own_role(path)
@@ -168,20 +126,20 @@ class _Finder:
             if found or not number or number[0] not in series or own_role((*path, node)):
                 continue
             if self.is_checklist and wording.is_task(node.text):
-                found.append(self._whole("task", (*path, node)))
+                found.append(self._collector.whole("task", (*path, node)))
             elif not self.is_checklist and number[0]:
                 found += self._requirement((*path, node))
 
     def _requirement(self, path: Path) -> list[Found]:
         numbered = [each for each in _items_below(path) if each[-1].ordered]
-        return [self._whole("requirement", each) for each in numbered or [path]]
+        return [self._collector.whole("requirement", each) for each in numbered or [path]]
 
     def _marked(self, path: Path, blocks: list[Node], role: Role | None) -> list[Found]:
         """What is a criterion by its own form."""
         found = self._boxes(path, blocks, role)
-        rest = [block for block in blocks if not _holds_box(block)]
+        rest = [block for block in blocks if not block.holds_box]
         if role == "checks":
-            return [*found, *self._listed_checks(path, rest)] if self._with_checks else []
+            return [*found, *self._listed_checks(path, rest)] if self._collector.with_checks else []
         if role in ("context", "scope"):
             return found
         if not self.is_checklist or role in ("acceptance", "requirements"):
@@ -190,7 +148,7 @@ class _Finder:
             used = {block for each in found for block in each.blocks}
             # What stands above a titled scenario is the requirement that it illustrates.
             if not any(child.is_section and wording.opens_scenario(child.text) for child in path[-1].children):
-                found += self._scenarios(path, [block for block in rest if block not in used])
+                found += scenarios.among(self._collector, path, [block for block in rest if block not in used])
             found += self._rest_of_their_lists(path, rest, found)
         return found
 
@@ -198,7 +156,7 @@ class _Finder:
         found: list[Found] = []
         parent: Node | None = None
         for position, block in enumerate(blocks):
-            if not _holds_box(block):
+            if not block.holds_box:
                 continue
             if parent and not _is_subtask(block, parent):
                 parent = None
@@ -206,8 +164,8 @@ class _Finder:
             if not block.has_box:
                 found += self._boxes(here, block.children, role)
                 continue
-            task = self._whole("acceptance" if role == "acceptance" else "task", here)
-            if role == "checks" and self._with_checks and (code := _LEADING_CODE.match(block.text)):
+            task = self._collector.whole("acceptance" if role == "acceptance" else "task", here)
+            if role == "checks" and self._collector.with_checks and (code := _LEADING_CODE.match(block.text)):
                 task.words, task.checks = [], [code[2].strip()]
             subtasks = self._boxes(here, block.children, role)
             # Kiro also writes 2.1 beside 2, instead of below it.
@@ -223,180 +181,88 @@ class _Finder:
     def _identified(self, path: Path, blocks: list[Node]) -> list[Found]:
         found: list[Found] = []
         for block in blocks:
+            here = (*path, block)
             if block.kind != "code" and wording.id_of(block.text):
                 lines = block.text.split("\n")
                 if block.kind == "paragraph" and all(map(wording.id_of, lines)):
-                    found += [Found("requirement", (*path, block), block.line, [line], [], {block}) for line in lines]
+                    found += [Found("requirement", here, block.line, [line], [], {block: None}) for line in lines]
                 else:
-                    found.append(self._whole("requirement", (*path, block)))
-                found += self._identified((*path, block), block.children)
+                    found.append(self._collector.whole("requirement", here))
+                found += self._identified(here, block.children)
             elif block.kind == "item":
-                found += self._identified((*path, block), block.children)
+                found += self._identified(here, block.children)
         return found
-
-    def _scenario_section(self, path: Path) -> list[Found]:
-        node = path[-1]
-        opened = Found("scenario", path, node.line, [node.text.strip("*_ ")], blocks={node})
-        blocks = [
-            each for child in node.children for each in ([child, *child.children] if child.is_section else [child])
-        ]
-        return self._scenarios(path, blocks, opened)
-
-    def _scenarios(self, path: Path, blocks: list[Node], opened: Found | None = None) -> list[Found]:
-        """A scenario may be a line, a paragraph, a list of steps or a block of Gherkin. `opened` is a heading's."""
-        found = [opened] if opened else []
-        current = opened
-        for block in blocks:
-            lines = _steps_in(block)
-            if not lines and current and (current is opened or _continues(current, block)):
-                self._absorb(current, (*path, block))
-            elif not lines:
-                current = None
-            elif (
-                current and current is not opened and current.path[-1].kind != block.kind and not _is_scenario(current)
-            ):
-                # It was prose after all.
-                current = None
-            for offset, line in enumerate(lines):
-                if _starts_another(line, current, titled=current is opened, wrapped=offset > 0):
-                    current = Found("scenario", (*path, block), block.line)
-                    found.append(current)
-                if current and not line.lower().startswith(("feature:", "@")):
-                    self._add_line(current, line, self._is_native(path))
-                    current.blocks.add(block)
-            if lines and current and not block.is_section:
-                for child in block.children:
-                    self._absorb(current, (*path, block, child))
-        return [each for each in found if each is opened or _is_scenario(each)]
 
     def _rest_of_their_lists(self, path: Path, blocks: list[Node], found: list[Found]) -> list[Found]:
         """The items of one list are of one sort, however each is worded."""
         used = {block for each in found for block in each.blocks}
         lists = {each.path[-1].listed_at for each in found if each.kind != "task" and each.path[-1].kind == "item"}
         others = [block for block in blocks if block.listed_at in lists and block not in used]
-        return [self._whole("requirement", (*path, block)) for block in others]
+        return [self._collector.whole("requirement", (*path, block)) for block in others]
 
     def _unmarked(self, path: Path, blocks: list[Node], role: Role | None, found: list[Found]) -> list[Found]:
         """What is a criterion only by where it stands."""
         node = path[-1]
         used = {block for each in found for block in each.blocks}
-        rest = [block for block in blocks if block not in used and not _holds_box(block)]
+        rest = [block for block in blocks if block not in used and not block.holds_box]
         if role == "acceptance":
             return self._acceptance(path, rest, found)
         items = [(*path, block) for block in rest if block.kind == "item"]
         if role == "verification" and (items or (rest and not found)):
-            return [self._whole("plain", each) for each in items or [path]]
+            return [self._collector.whole("plain", each) for each in items or [path]]
         if self.is_checklist:
             return []
         if not found and wording.is_requirement(node.text):
             return self._requirement(path)
         if role == "requirements" and all(each.kind == "plain" for each in found) and not self.takes_plain_lists:
-            return [self._whole("plain", each) for each in items]
+            return [self._collector.whole("plain", each) for each in items]
         if not found:
             binding = [block for block in rest if block.kind == "paragraph" and re.search(r"\bSHALL\b", block.text)]
             if binding and len(path) > 2:
-                return [self._whole("requirement", path)]
+                return [self._collector.whole("requirement", path)]
         if not self.takes_plain_lists:
             return []
         if role is None:
             lists = [list(run) for _, run in itertools.groupby(items, lambda each: each[-1].listed_at)]
             items = [item for one in lists if not _only_defines([each[-1] for each in one]) for item in one]
         if not items and not found and rest and wording.number_of(node.text):
-            return [self._whole("plain", path)]
-        return [self._whole("plain", each) for each in items]
+            return [self._collector.whole("plain", path)]
+        return [self._collector.whole("plain", each) for each in items]
 
     def _acceptance(self, path: Path, blocks: list[Node], marked: list[Found]) -> list[Found]:
         """Its items and rows, or else its paragraphs, or else a heading that stands for a criterion."""
         node = path[-1]
         has_list = any(block.kind in ("item", "row") for block in node.children)
         if not has_list and not marked and own_role(path) is None and node.kind == "heading":
-            return [self._whole("acceptance", path)]
+            return [self._collector.whole("acceptance", path)]
+        runs_bare = self._collector.runs_bare_commands(path)
         is_numbered = any(each.path[-1].ordered for each in marked)
         found: list[Found] = []
         for block in blocks:
-            is_check = block.kind != "item" and self._command_in(block, self._is_native(path))
+            is_check = block.kind != "item" and self._collector.command_in(block, runs_bare)
             earlier = [each for each in (*marked, *found) if each.line < block.line] if is_check else []
             is_prose = block.kind == "paragraph" and not block.text.endswith(":")
             if earlier:
-                self._absorb(max(earlier, key=lambda each: each.line), (*path, block))
+                self._collector.absorb(max(earlier, key=lambda each: each.line), (*path, block))
             elif (block.kind in ("item", "row") and not is_numbered) or (is_prose and not has_list and not marked):
-                found.append(self._whole("acceptance", (*path, block)))
+                found.append(self._collector.whole("acceptance", (*path, block)))
             elif is_check:
-                found.append(self._whole("check", (*path, block)))
+                found.append(self._collector.whole("check", (*path, block)))
         return found
 
     def _listed_checks(self, path: Path, blocks: list[Node]) -> Iterator[Found]:
         for block in blocks:
             code = _LEADING_CODE.match(block.text)
-            if block.kind == "code":
-                yield Found("check", (*path, block), block.line, [], [block.text], {block})
-            elif code or (block.kind == "item" and re.match(r"[a-z./!]", block.text)):
-                yield Found("check", (*path, block), block.line, [], [code[2].strip() if code else block.text], {block})
+            if block.kind == "code" or code or (block.kind == "item" and re.match(r"[a-z./!]", block.text)):
+                command = code[2].strip() if code and block.kind != "code" else block.text
+                yield Found("check", (*path, block), block.line, [], [command], {block: None})
             elif block.kind == "item":
-                yield self._whole("acceptance", (*path, block))
-
-    def _whole(self, kind: Kind, path: Path) -> Found:
-        """A block with all that lies below it, less the tasks and requirements that count by themselves."""
-        found = Found(kind, path, path[-1].line)
-        self._absorb(found, path)
-        return found
-
-    def _absorb(self, found: Found, path: Path) -> None:
-        block, native = path[-1], self._is_native(path)
-        found.blocks.add(block)
-        if block.kind != "code":
-            lines = block.text.split("\n")
-            if block.kind == "item" and found.words and not self._command_in(block, native):
-                found.words.append("-")
-            for line in lines:
-                self._add_line(found, line.strip(), native)
-        elif command := self._command_in(block, native):
-            found.checks.append(command)
-        elif len(block.text) <= _QUOTED_CODE_CHARACTERS:
-            found.words.append(f"`{block.text}`")
-        else:
-            found.blocks.remove(block)
-        for child in block.children:
-            has_own_id = block.kind == "item" and found.kind == "requirement" and wording.id_of(child.text)
-            if not has_own_id and not (block.has_box and _holds_box(child)):
-                self._absorb(found, (*path, child))
-
-    def _add_line(self, found: Found, line: str, native: bool) -> None:
-        check = self._check_in(line, native)
-        found.words.append(line[: check.start()] if check else line)
-        if check:
-            found.checks.append(check["command"].strip())
-
-    def _check_in(self, line: str, native: bool) -> re.Match[str] | None:
-        if not self._with_checks:
-            return None
-        return _CHECK.search(line) or (_BARE_CHECK.fullmatch(line) if native else None)
-
-    def _command_in(self, block: Node, native: bool) -> str | None:
-        """The check, if the block is nothing else."""
-        if block.kind == "code":
-            is_check = block.language == "check" or (native and block.language in _SHELLS)
-            return block.text if is_check and self._with_checks else None
-        check = self._check_in(block.text, native)
-        return check["command"] if check and not check.start() else None
-
-    def _is_native(self, path: Path) -> bool:
-        """Whether a shell block or a bare `Check:` here is meant to be run. In other tools' plans it is an example."""
-        sections = [node for node in path if node.is_section]
-        if any(wording.number_of(node.text) and not wording.role_of(node.text) for node in sections):
-            return False
-        if any(wording.role_of(node.text) == "acceptance" or wording.opens_scenario(node.text) for node in sections):
-            return True
-        return len(sections) <= 2 and not self.is_checklist and path[-1].kind != "code"
-
-
-def _holds_box(node: Node) -> bool:
-    return node.has_box or any(each.has_box for each in node.descendants())
+                yield self._collector.whole("acceptance", (*path, block))
 
 
 def _is_detail(node: Node) -> bool:
     """Kiro's `_Requirements: 1.2_` only points elsewhere."""
-    return not _holds_box(node) and not re.fullmatch(r"[_*]+[^:]{1,20}:[\d\s.,_*-]*", node.text)
+    return not node.holds_box and not re.fullmatch(r"[_*]+[^:]{1,20}:[\d\s.,_*-]*", node.text)
 
 
 def _is_subtask(node: Node, parent: Node) -> bool:
@@ -420,64 +286,3 @@ def _only_defines(items: list[Node]) -> bool:
         return True
     term = r"\*\*[^\s*_]+_[^\s*]+\*\*\s?[:\uff1a].*|[*_]*(status|date|author|owner|created|updated|branch)[*_]*:.*"
     return 2 * sum(bool(re.fullmatch(term, each.text, re.IGNORECASE)) for each in items) > len(items)
-
-
-def _steps_in(block: Node) -> list[str]:
-    """The block's lines from its first step on. One item is one step, however it is wrapped."""
-    if block.kind == "code" and block.language not in ("", "gherkin", "feature", "cucumber", "text"):
-        return []
-    lines = [line.strip() for line in block.text.split("\n") if line.strip()]
-    if block.kind in ("item", "row"):
-        if not (_is_step(block.text) or wording.is_whole_scenario(" ".join(lines))):
-            return []
-        wrapped = [line for line in lines if not _CHECK.search(line) and not _BARE_CHECK.fullmatch(line)]
-        return [" ".join(lines)] if wrapped == lines else lines
-    for index, line in enumerate(lines):
-        starts = wording.opens_scenario(line) or wording.step_word(line) == "given"
-        if starts or (not index and _is_step(line)) or (line[:2].isupper() and wording.step_word(line)):
-            return lines[index:]
-    return []
-
-
-def _is_step(line: str) -> bool:
-    return bool(wording.step_word(line)) or wording.opens_scenario(line)
-
-
-def _starts_another(line: str, current: Found | None, *, titled: bool, wrapped: bool) -> bool:
-    word = wording.step_word(line)
-    # A wrapped line of prose may happen to start with "when" or "if".
-    if wrapped and line[:1].islower():
-        return False
-    if wording.opens_scenario(line):
-        return True
-    if word in ("then", "and", "but"):
-        return False
-    if word is None:
-        return not wrapped and not (titled and current) and wording.is_whole_scenario(line)
-    if current is None:
-        return True
-    steps = current.words[1:] if titled else current.words
-    is_complete = wording.has_outcome(" ".join(steps)) or wording.is_whole_scenario(" ".join(steps))
-    if word == "given":
-        return is_complete
-    # A scenario with a title may well have a second When.
-    return is_complete and not titled and not wording.opens_scenario(current.text)
-
-
-def _continues(current: Found, block: Node) -> bool:
-    """A list that a step announces, an example, or the scenario's check."""
-    last = max(current.blocks, key=lambda each: each.line)
-    if block.kind in ("code", "row") or _CHECK.match(block.text) or _BARE_CHECK.fullmatch(block.text):
-        return True
-    if block.kind == "item":
-        began_as_item = current.path[-1].kind == "item"
-        return not began_as_item and (last.kind == "item" or last.text.endswith(":"))
-    return block.text.endswith(":") and len(block.text) < 30
-
-
-def _is_scenario(found: Found) -> bool:
-    """A sentence of prose may start with "If" or "Given" too."""
-    if wording.opens_scenario(found.text):
-        return True
-    says_then = any(wording.step_word(line) == "then" for line in found.words[1:])
-    return says_then or wording.is_whole_scenario(found.text)

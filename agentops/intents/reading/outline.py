@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import TYPE_CHECKING, Literal
 
 from agentops import documents
@@ -46,10 +46,41 @@ class Node:
     def has_box(self) -> bool:
         return self.ticked is not None
 
+    @property
+    def holds_box(self) -> bool:
+        return self.has_box or any(each.has_box for each in self.descendants())
+
     def descendants(self) -> Iterator["Node"]:
         for child in self.children:
             yield child
             yield from child.descendants()
+
+
+# From the root down to a node.
+Path = tuple[Node, ...]
+
+
+def own_role(path: Path) -> wording.Role | None:
+    """What the last node's heading says of its section, whatever the headings above it say."""
+    node = path[-1]
+    role = wording.role_of(node.text) if node.is_section else None
+    if role is None:
+        return None
+    is_title = len(path) == 2 and node.level == 1 and sum(each.level == 1 for each in path[0].children) == 1
+    if is_title and role != "acceptance":
+        return None
+    # "3. Files" or "4. Future work" with boxes below it is a group of tasks like the others.
+    if wording.number_of(node.text) and any(each.has_box for each in node.children):
+        return role if role in ("acceptance", "checks") else None
+    return role
+
+
+def sections(path: Path, without: Container[Node] = ()) -> Iterator[Path]:
+    """The last node, and the sections below it."""
+    yield path
+    for child in path[-1].children:
+        if child.level and child not in without:
+            yield from sections((*path, child), without)
 
 
 def unreadable(name: str, line: int, cause: str) -> AgentOpsError:

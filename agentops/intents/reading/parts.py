@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterator
 
 from agentops.intents.reading import wording
-from agentops.intents.reading.criteria import Found, own_role
-from agentops.intents.reading.outline import Node, unreadable
+from agentops.intents.reading.found import Found
+from agentops.intents.reading.outline import Node, own_role, unreadable
 
 _SAYS_AFTER = re.compile(
     r"(?i)\b(?:no dependenc\w+|dependenc(?:y|ies)|depends(?: on)?|blocked by|(?:start|begin)s? after|prerequisites?)\b"
@@ -31,16 +31,16 @@ class Group:
     # It also has the criteria that are about the plan as a whole.
     closes: bool = False
 
-    @property
+    @functools.cached_property
     def title(self) -> str:
         return wording.plain(self.node.text)
 
-    @property
+    @functools.cached_property
     def names(self) -> set[Name]:
         own = wording.number_of(self.node.text)
         return {*_references(self.title), *([(_SAME_WORD.get(own[0], own[0]), own[1])] if own else [])}
 
-    @property
+    @functools.cached_property
     def is_story(self) -> bool:
         return any(word == "story" for word, _ in self.names)
 
@@ -136,12 +136,20 @@ def _stated_needs(root: Node, groups: list[Group]) -> dict[Group, list[Group]]:
             if (needs := _needs_in(statement, earlier)) is not None:
                 stated[about[0]] = list(dict.fromkeys([*stated.get(about[0], []), *needs]))
     for group in groups:
-        for node in group.node.children:
-            text = " ".join([node.text, *(child.text for child in node.children)]).replace("*", "").strip("_")
-            others = [other for other in groups if other is not group]
-            if _STATES_DEPENDENCIES.match(text) and (needs := _needs_in(text, others, groups.index(group))) is not None:
+        others = [other for other in groups if other is not group]
+        for statement in _dependency_fields(group.node):
+            if (needs := _needs_in(statement, others, groups.index(group))) is not None:
                 stated[group] = needs
     return stated
+
+
+def _dependency_fields(section: Node) -> Iterator[str]:
+    for node in section.children:
+        *earlier, last = wording.fields(node.text)
+        for field in (*earlier, " ".join([last, *(child.text for child in node.children)])):
+            text = field.replace("*", "").strip("_")
+            if _STATES_DEPENDENCIES.match(text):
+                yield text
 
 
 def _under_dependencies(root: Node) -> Iterator[Node]:
@@ -172,9 +180,10 @@ def _named(text: str, groups: list[Group]) -> list[Group]:
         names = {(word, number) for number in re.findall(r"\d+", text) for word in ("", "task", "phase", "step")}
     # "Task 2" also names a group that is headed "2. Parser".
     names |= {("", number) for _, number in names}
-    found = [group for group in groups if group.names & names]
+    if found := [group for group in groups if group.names & names]:
+        return found
     by_word = [group for group in groups if re.search(rf"\b{re.escape(_first_word(group))}\b", text)]
-    return found or (by_word if len(by_word) == 1 else [])
+    return by_word if len(by_word) == 1 else []
 
 
 def _first_word(group: Group) -> str:

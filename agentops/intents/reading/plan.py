@@ -1,7 +1,8 @@
 """A whole plan, read: its title, scope, criteria and non-goals, as one intent or as several."""
 
+import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -9,9 +10,9 @@ import msgspec
 
 from agentops import documents
 from agentops.errors import AgentOpsError
-from agentops.intents.reading import criteria, outline, parts, wording
-from agentops.intents.reading.criteria import Found, Path
-from agentops.intents.reading.outline import Node, unreadable
+from agentops.intents.reading import criteria, outline, parts, scope, wording
+from agentops.intents.reading.found import Found
+from agentops.intents.reading.outline import Node, own_role, sections, unreadable
 from agentops.scrub import uncoloured
 
 MAX_CHARACTERS = 200_000
@@ -24,8 +25,6 @@ _MOST_UNRELATED_LISTS = 10
 _MOST_CHAPTERS = 20
 _PLACEHOLDER = re.compile(r"\[(FEATURE[ _]NAME|Brief Title|initial state|specific capability[^\]]*)\]|\bTXXX\b")
 _DESIGN_HEADINGS = ("technical context", "components and interfaces", "data models", "correctness properties")
-_PATH = re.compile(r"(?=.*[/.*]|[A-Z][a-z]+file$)(?![/~-]|\.\./|.*(\.$|://))[\w.*?\[\]()/@+$ -]+")
-_FILE_VERB = r"(?:[*_]*(?:[A-Za-z]+ ){0,2}[A-Za-z/]+[*_]*:[*_]* +|[*_]*\[?(?:NEW|MODIFY|DELETE)\]?[*_]* +)?"
 
 
 class Part(msgspec.Struct, frozen=True):
@@ -78,15 +77,15 @@ class Plan:
 
     def whole(self) -> Part:
         groups = parts.groups_of(self._found) if self._found else []
-        scopes = [_scope_in((self._root, group.node)) for group in groups]
+        scopes = [scope.listed_in((self._root, group.node)) for group in groups]
         # The files of some tasks are not the scope of all.
-        scope = self._general_scope(groups) + (_joined(scopes) if all(scopes) else [])
-        stated = [(text, None) for text in self._strings("criteria")]
-        checks = [("", check) for check in self._strings("check", "checks")]
+        patterns = self._general_scope(groups)
+        if all(scopes):
+            patterns += itertools.chain.from_iterable(scopes)
         return Part(
             title=self.title,
-            scope=list(dict.fromkeys(scope)),
-            criteria=[*self._criteria(self._found), *stated, *checks],
+            scope=list(dict.fromkeys(patterns)),
+            criteria=[*self._criteria(self._found), *self._front_criteria()],
             non_goals=self._non_goals(),
             notes=_cut("\n\n".join([*self._index(groups), *self._remarks(self._root)]), _NOTES_CHARACTERS),
             ticked=sum(bool(each.ticked) for each in self._found),
@@ -105,8 +104,7 @@ class Plan:
         for group in groups:
             own = self._criteria(group.criteria)
             if group is groups[-1]:
-                own += [(text, None) for text in self._strings("criteria")]
-                own += [("", check) for check in self._strings("check", "checks")]
+                own += self._front_criteria()
             notes = [
                 f"This is one part of the plan {self.title or self.name}, from line {group.node.line}.",
                 _cut("\n\n".join(self._remarks(group.node)), _NOTES_CHARACTERS - _BACKGROUND_CHARACTERS),
@@ -114,7 +112,7 @@ class Plan:
             ]
             part = Part(
                 title=self._title_of(group),
-                scope=_scope_in((self._root, group.node)) or general_scope,
+                scope=scope.listed_in((self._root, group.node)) or general_scope,
                 criteria=own,
                 non_goals=non_goals,
                 notes="\n\n".join(filter(None, notes)),
@@ -129,7 +127,7 @@ class Plan:
         """The error for a plan in which none was found."""
         if design := self._as_design():
             return design
-        for path in _sections((self._root,)):
+        for path in sections((self._root,)):
             items = [child for child in path[-1].children if child.kind == "item"]
             if items and path[-1].text:
                 cause = f"no criterion was found, and a list under {wording.plain(path[-1].text)!r} is only background"
@@ -184,20 +182,16 @@ class Plan:
     def _title_node(self) -> Node | None:
         top = self._root.children
         headings = [node for node in top if node.kind == "heading"]
-        if headings and not any(headings[0] in each.blocks for each in self._found):
-            first = headings[0]
+        first = headings[0] if headings else None
+        if first and first not in self._used:
             stands_alone = len(headings) == 1 or not wording.number_of(first.text)
-            if stands_alone and not criteria.own_role((self._root, first)) and (first.level == 1 or len(headings) == 1):
+            if stands_alone and not own_role((self._root, first)) and (first.level == 1 or len(headings) == 1):
                 return first
         opens_with_prose = top and top[0].kind == "paragraph" and not top[0].text.lower().startswith("feature:")
-        if opens_with_prose and not any(top[0] in each.blocks for each in self._found):
+        if opens_with_prose and top[0] not in self._used:
             return top[0]
-        if (
-            headings
-            and not any(headings[0] in each.path for each in self._found)
-            and not wording.role_of(headings[0].text)
-        ):
-            return headings[0]
+        if first and not any(first in each.path for each in self._found) and not wording.role_of(first.text):
+            return first
         return None
 
     def _title_of(self, group: parts.Group) -> str:
@@ -220,15 +214,19 @@ class Plan:
             listed += [("", check) for check in each.checks[1:]]
         return listed
 
+    def _front_criteria(self) -> list[tuple[str, str | None]]:
+        stated = [(text, None) for text in self._strings("criteria")]
+        return [*stated, *(("", check) for check in self._strings("check", "checks"))]
+
     def _general_scope(self, groups: list[parts.Group]) -> list[str]:
         inside = {group.node for group in groups if group.node is not self._root}
-        stated = [each for each in self._strings("scope") if " " not in each or (_PATH.fullmatch(each) and "/" in each)]
-        return _scope_in((self._root,), inside) + stated
+        stated = [each for each in self._strings("scope") if scope.is_pattern(each)]
+        return scope.listed_in((self._root,), inside) + stated
 
     def _non_goals(self) -> list[str]:
         found = []
-        for path in _sections((self._root,)):
-            if criteria.own_role(path) == "non_goals":
+        for path in sections((self._root,)):
+            if own_role(path) == "non_goals":
                 blocks = [node for node in path[-1].descendants() if node.kind in ("item", "paragraph")]
                 found += [" ".join(node.text.split()) for node in blocks if not node.text.endswith(":")]
         return [_cut(text, _CRITERION_CHARACTERS, "…") for text in found] + self._strings("non_goals", "non-goals")
@@ -251,18 +249,18 @@ class Plan:
     def _used(self) -> set[Node]:
         return {block for each in self._found for block in each.blocks}
 
-    def _remarks(self, node: Node, without: set[Node] | None = None) -> Iterator[str]:
+    def _remarks(self, node: Node, without: Container[Node] = ()) -> Iterator[str]:
         """All the text below a node that is not a criterion, a path or a non-goal."""
         for child in node.children:
             role = wording.role_of(child.text) if child.is_section else None
-            if role == "non_goals" or (without and child in without):
+            if role == "non_goals" or child in without:
                 continue
             if child is self._title_node:
                 text = child.text.partition("\n")[2]
             elif (
                 child in self._used
                 or role in ("acceptance", "scope", "checks")
-                or (wording.role_of(node.text) == "scope" and _paths_in(child))
+                or (wording.role_of(node.text) == "scope" and scope.paths_in(child))
             ):
                 text = ""
             elif child.kind == "code":
@@ -293,8 +291,8 @@ def of_issue(body: str) -> tuple[list[str], list[str]]:
     # A list that is all ticked is usually a form's "I have searched the issues".
     open_lists = {each.path[-1].listed_at for each in found if each.ticked is False}
     to_do = [each for each in found if each.ticked is not None and each.path[-1].listed_at in open_lists]
-    sections = [path[-1] for path in _sections((root,)) if criteria.own_role(path) == "non_goals"]
-    non_goals = [" ".join(node.text.split()) for section in sections for node in section.children]
+    excluding = [path[-1] for path in sections((root,)) if own_role(path) == "non_goals"]
+    non_goals = [" ".join(node.text.split()) for section in excluding for node in section.children]
     return [each.text for each in asked or to_do], [text for text in non_goals if text != "_No response_"]
 
 
@@ -307,65 +305,6 @@ def _names_work(node: Node) -> bool:
     """`Phase 2` does, and a bare `2.1` may be any chapter."""
     word, _ = wording.number_of(node.text) or ("", "")
     return node.is_section and bool(word or wording.role_of(node.text))
-
-
-def _sections(path: Path, without: set[Node] | None = None) -> Iterator[Path]:
-    yield path
-    for child in path[-1].children:
-        if child.level and not (without and child in without):
-            yield from _sections((*path, child), without)
-
-
-def _scope_in(path: Path, without: set[Node] | None = None) -> list[str]:
-    """The paths that are listed under Scope or Files. Prose there gives none."""
-    if path[-1] is path[0] and len(path) > 1:
-        return []
-    found = []
-    for section in _sections(path, without):
-        if criteria.own_role(section) == "scope":
-            listed = [node for inner in _sections(section) if _lists_files(inner) for node in inner[-1].children]
-            lines = [line for node in listed for line in node.text.split("\n")]
-            all_bare = all(re.fullmatch(r"`[^`]+`.*|[a-z0-9_./*-]+|\S*[/*]\S*|\S+\.\w+", line) for line in lines)
-            found += [each for node in listed for each in _paths_in(node, bare_words=all_bare)]
-        for node in section[-1].children:
-            label, _, rest = node.text.replace("**", "").partition(":")
-            if node.kind in ("paragraph", "item") and rest and re.fullmatch(r"(?i)files?", label):
-                found += _paths_in(Node("item", rest.strip(), node.line))
-    return list(dict.fromkeys(found))
-
-
-def _lists_files(path: Path) -> bool:
-    return criteria.own_role(path) in ("scope", None)
-
-
-def _paths_in(node: Node, *, bare_words: bool = True) -> list[str]:
-    """A line gives paths only if it starts with them, after at most a word such as `Modify:`."""
-    if node.is_section:
-        return []
-    found = []
-    for line in node.text.split("\n"):
-        listed = re.match(rf"{_FILE_VERB}[*_]*((?:`[^`]+`[*_]*(?: \([^()]*\))?(?:,? and |, ?| )?)+)(.*)", line.strip())
-        if listed and not (node.kind == "paragraph" and re.match(r"[a-z]", listed[2])):
-            quoted = re.findall(r"`([^`]+)`", re.sub(r" \([^()]*\)", "", listed[1]))
-            names = [re.sub(r"(:[\d,~ -]+|#L[\dL-]+|::.*)$", "", each.strip()) for each in quoted]
-            is_list = not listed[2].strip()
-            found += [each for each in names if _is_path(each, word=is_list and bare_words)]
-        else:
-            words = re.sub(rf"^{_FILE_VERB}| +(\(.*\)|[—\u2013#-] .*)$", "", line.strip())
-            names = re.split(r", *", words)
-            if all(" " not in each and _is_path(each, word=bare_words) for each in names):
-                found += names
-    return found
-
-
-def _is_path(text: str, *, word: bool) -> bool:
-    if text.endswith("()") or (" " in text and "/" not in text):
-        return False
-    return bool(_PATH.fullmatch(text) or (word and re.fullmatch(r"[\w-]+|\.", text)))
-
-
-def _joined(lists: list[list[str]]) -> list[str]:
-    return [each for inner in lists for each in inner]
 
 
 def _cut(text: str, limit: int, mark: str = "\n(The plan goes on.)") -> str:

@@ -83,6 +83,11 @@ def plain(text: str) -> str:
     return re.sub(r"^[^\w`\[(\"'./]+", "", text).rstrip(":\uff1a ")
 
 
+def fields(text: str) -> list[str]:
+    """A block's text, cut before each line that starts with a label, such as `Depends on:`."""
+    return re.split(r"\n\s*(?=[*_]*[A-Za-z][A-Za-z /-]{0,24}[*_]*:(?!/))", text)
+
+
 @functools.lru_cache(4096)
 def role_of(heading: str) -> Role | None:
     if len(heading) > 300:
