@@ -14,7 +14,7 @@ from agentops.events.verdict import CheckRun, Result, Verdict
 from agentops.evidence import checks, in_place, suites
 from agentops.evidence.candidates import Source
 from agentops.evidence.workspaces import SetupFailed
-from agentops.git import changes, trees, worktrees
+from agentops.git import changes, trees
 from agentops.git.changes import Change, blob_of
 from agentops.git.repo import Repo
 from agentops.judges import council
@@ -127,7 +127,7 @@ class Building:
                 notes=self._notes,
                 learnings=inject(runner.repo, intent=intent).text,
                 complaints=complaints,
-                begun=tree != worktrees.tree_of(runner.repo, self._base),
+                begun=tree != runner.tree_of(self._base),
             )
             request = workers.WorkerRequest(phase, prompt, attempt, intent.id, self._commands_for_the_worker())
             reply = workers.ask(self._worktree, request, lambda: self._worktree.hand_over(self._base, tree))
@@ -140,7 +140,7 @@ class Building:
         """Those that it will be measured by."""
         runner = self._runner
         wanted = checks.wanted(self._intent.body.criteria, runner.policy.validate.required, runner.policy)
-        found = suites.find_suites(runner.repo, worktrees.tree_of(runner.repo, self._base), runner.policy)
+        found = suites.find_suites(runner.repo, runner.tree_of(self._base), runner.policy)
         return (
             *(check.command for check in wanted),
             *(each.command or replace(each, folder="").label for each in found),
@@ -153,7 +153,7 @@ class Building:
     def _see_red(self) -> StepResult:
         tree, set_aside = self._permitted_work(tests_only=True)
         result = StepResult(outcome="failed", set_aside=set_aside)
-        if tree == worktrees.tree_of(self._runner.repo, self._base):
+        if tree == self._runner.tree_of(self._base):
             return replace(result, detail="no test file within the scope was written")
         checkout = self._worktree.enter(self._base, tree)
         # Formatted now, since the tests cannot change later.
@@ -170,7 +170,7 @@ class Building:
         tree, set_aside = self._permitted_work(tests_only=False)
         if set_aside:
             self._worktree.progress.note(f"set aside: {listed(set_aside)}")
-        if tree == worktrees.tree_of(self._runner.repo, self._base):
+        if tree == self._runner.tree_of(self._base):
             if self._may_be_met and self._runner.has_judge and not set_aside:
                 return self._judge_without_a_change(tree)
             return StepResult(outcome="failed", detail=_UNCHANGED, set_aside=set_aside)
@@ -257,5 +257,5 @@ class Building:
         kept = {path: change for path, change in made.items() if allowed(change)}
         kept |= self._tests()
         set_aside = sorted(path for path in made | kept if made.get(path) != kept.get(path))
-        tree = trees.apply(repo, self._base, kept.values()) if kept else worktrees.tree_of(repo, self._base)
+        tree = trees.apply(repo, self._base, kept.values()) if kept else self._runner.tree_of(self._base)
         return tree, set_aside[:_MOST_SET_ASIDE]

@@ -10,7 +10,6 @@ import msgspec
 
 from agentops.events.run import Measurement, NextWork
 from agentops.events.verdict import Result
-from agentops.git import worktrees
 from agentops.git.repo import Repo
 from agentops.runs import goal_file, goals, postmortem
 from agentops.runs.goal_file import Goal
@@ -43,7 +42,7 @@ def drive(runner: Runner) -> tuple[Result, str]:
     base = runner.run.body.base
     all_goals = goal_file.in_commit(runner.repo, base).checked().goals
     worktree = TaskWorktree(runner, "baseline")
-    first = now = _measure(worktree, all_goals, base, worktrees.tree_of(runner.repo, base))
+    first = now = _measure(worktree, all_goals, base, runner.tree_of(base))
     worktree.leave()
     measured_in, tried = worktree.task, set[str]()
     for number in range(1, runner.options.max_cycles + 1):

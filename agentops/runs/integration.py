@@ -94,7 +94,7 @@ class Integration:
     def _failure(self, tree: str, intents: list[Intent], *, validated: bool = False) -> Complaint | None:
         """Of the checks of these intents and, unless the tree was `validated`, the required checks and the suites."""
         runner, progress = self._runner, self._worktree.progress
-        tip_tree = worktrees.tree_of(runner.repo, runner.tip())
+        tip_tree = runner.tree_of(runner.tip())
         changed = changes.between(runner.repo, runner.run.body.base, tree)
         criteria = [criterion for intent in intents for criterion in intent.criteria]
         required = [] if validated else runner.policy.required_for(changed)

@@ -8,6 +8,8 @@ from agentops.store.event import Event, short
 WHOLE_GOAL = "work"
 # The task under whose name a wave is integrated.
 INTEGRATION = "merge"
+# The task under whose name the judge looks back on the run.
+POSTMORTEM = "postmortem"
 
 
 def branch(run: Event[Run]) -> str:

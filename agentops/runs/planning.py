@@ -14,7 +14,6 @@ from agentops.events.council import Advice, Council
 from agentops.events.intent import Intent
 from agentops.events.run import Assignment, Step
 from agentops.events.verdict import Result
-from agentops.git import worktrees
 from agentops.git.repo import Repo
 from agentops.intents import plans
 from agentops.intents.intent_file import Draft
@@ -246,7 +245,7 @@ class Planning:
         return workers.ask_to_read(self._worktree, request, self._base)
 
     def _checkout(self) -> Repo:
-        return self._worktree.checkout(self._base, worktrees.tree_of(self._runner.repo, self._base))
+        return self._worktree.checkout(self._base, self._runner.tree_of(self._base))
 
     def _load(self, assignment: Assignment) -> Event[Intent]:
         return self._runner.load(assignment.intent, Intent)

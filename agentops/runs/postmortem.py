@@ -10,7 +10,7 @@ from agentops.errors import AgentOpsError
 from agentops.events.council import Council
 from agentops.events.learning import Learning
 from agentops.events.run import NextWork, Postmortem
-from agentops.git import changes, worktrees
+from agentops.git import changes
 from agentops.git.repo import Repo
 from agentops.items import items
 from agentops.judges import council
@@ -78,9 +78,9 @@ def _council(runner: Runner) -> Event[Council]:
     if known := runner.run_dir.load(note, str):
         return runner.load(known, Council)
     runner.check_cost()
-    worktree = TaskWorktree(runner, names.INTEGRATION)
-    with runner.run_dir.doing(names.INTEGRATION, "postmortem"):
-        checkout = worktree.checkout(runner.tip(), worktrees.tree_of(runner.repo, runner.tip()))
+    worktree = TaskWorktree(runner, names.POSTMORTEM)
+    with runner.run_dir.doing(names.POSTMORTEM, "postmortem"):
+        checkout = worktree.checkout(runner.tip(), runner.tree_of(runner.tip()))
         record = worktree.home / "record-of-the-run.md"
         record.write_text("\n".join(_record(runner)), "utf-8")
         question = f"This hands-free run met its goal: {one_line(runner.run.body.goal or runner.run.subject, 2000)}"

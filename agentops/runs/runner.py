@@ -1,10 +1,11 @@
 """The process that drives a run: it records steps, replays those of an earlier runner, and keeps to the limits."""
 
 import contextlib
+import functools
 import threading
 import time
 from collections.abc import Callable
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 import msgspec
 
@@ -13,6 +14,7 @@ from agentops.errors import AgentOpsError
 from agentops.events.intent import Intent
 from agentops.events.run import Assignment, Ended, Phase, Step, TaskEnd
 from agentops.events.verdict import Judgement
+from agentops.git import worktrees
 from agentops.git.repo import Repo
 from agentops.judges.choice import NO_JUDGE
 from agentops.judges.panel import Panel
@@ -82,6 +84,9 @@ class Runner:
         self._started = time.monotonic()
         self._budget_lock = threading.Lock()
         self._reserved: dict[str, float] = {}
+        self._loaded: dict[tuple[str, type[Body]], Event[Any]] = {}
+        # It is given only the ids of commits, whose trees never change.
+        self.tree_of = functools.cache(functools.partial(worktrees.tree_of, repo))
 
     def recorded(self, task: str, phase: Phase, attempt: int = 0) -> Step | None:
         key = (task, phase, attempt)
@@ -161,8 +166,12 @@ class Runner:
         return tip_of(self.steps) or self.run.body.base
 
     def load(self, event_id: str | None, kind: type[B]) -> Event[B]:
-        with contextlib.closing(EventIndex(self.repo)) as event_index:
-            return event_index.get(event_id or "", kind)
+        """An event never changes, so each is read once."""
+        key = (event_id or "", kind)
+        if key not in self._loaded:
+            with contextlib.closing(EventIndex(self.repo)) as event_index:
+                self._loaded[key] = event_index.get(*key)
+        return self._loaded[key]
 
     def check_cost(self) -> None:
         if (most := self.options.max_cost_usd) is not None and cost_of(self.steps) >= most:

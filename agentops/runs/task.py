@@ -43,6 +43,7 @@ class Task:
         self.verdict: Event[Verdict] | None = None
         self._fixed = protected.files(runner.policy, runner.options.worker, goal_checks)
         self._clash: list[Complaint] = []
+        self._judged_commits: dict[tuple[str, str], str] = {}
         self.end(Result.NOT_PROVEN, "it has not finished")
 
     def begin(self, item: str | None = None) -> None:
@@ -104,12 +105,16 @@ class Task:
             worktrees.delete_ref(runner.repo, earlier_ref)
 
     def judged_tree(self) -> str:
-        assert self.verdict
-        return trees.apply(self.runner.repo, self.base, self.verdict.body.facts.candidate.changes)
+        return self.runner.tree_of(self.as_commit())
 
     def as_commit(self) -> str:
         """What was judged, as a commit on no branch, for merging."""
-        return worktrees.loose_commit(self.runner.repo, self.judged_tree(), self.base, self.name)
+        assert self.verdict
+        repo, key = self.runner.repo, (self.base, self.verdict.id)
+        if key not in self._judged_commits:
+            tree = trees.apply(repo, self.base, self.verdict.body.facts.candidate.changes)
+            self._judged_commits[key] = worktrees.loose_commit(repo, tree, self.base, self.name)
+        return self._judged_commits[key]
 
     def commit_in(self, worktree: TaskWorktree, tree: str) -> StepResult:
         assert self.intent and self.verdict

@@ -70,7 +70,7 @@ class TaskWorktree:
 
     def hand_over(self, base: str, tree: str) -> None:
         """Enter for a worker that writes. From here on, the files are saved before they are removed."""
-        if tree == worktrees.tree_of(self.runner.repo, base):
+        if tree == self.runner.tree_of(base):
             checkout = self.enter(base, tree)
         else:
             checkout = self._anew(base, tree)

@@ -9,7 +9,6 @@ import msgspec
 
 from agentops.errors import AgentOpsError
 from agentops.events.run import Phase
-from agentops.git import worktrees
 from agentops.git.repo import Repo
 from agentops.policy import POLICY_FILE, Policy
 from agentops.process import bounded, family, pane, tmux
@@ -75,7 +74,7 @@ def ask(worktree: TaskWorktree, request: WorkerRequest, enter: Callable[[], obje
 def ask_to_read(worktree: TaskWorktree, request: WorkerRequest, base: str) -> Reply:
     """A worker that changes nothing, on the files of `base`."""
     runner = worktree.runner
-    tree = worktrees.tree_of(runner.repo, base)
+    tree = runner.tree_of(base)
     if runner.options.worker not in runner.policy.workers:
         return ask(worktree, request, lambda: worktree.checkout(base, tree))
     # A command may run anything, and is not held to reading.
