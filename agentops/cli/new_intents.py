@@ -1,7 +1,7 @@
 """The part of `ao intent new` that reads a plan or an issue, and says what it understood."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import click
 import msgspec
@@ -58,7 +58,8 @@ def one(
 
         intent, about_blockers = issue_intents.freeze_one(repo, actor, draft, item, revises, kind)
         remarks = [*(remarks or []), *about_blockers]
-    return _with_overlaps(repo, intent, remarks)
+    (made,) = _with_overlaps(repo, [(intent, remarks)])
+    return made
 
 
 def split(repo: Repo, given: Draft, file: str | None, item: str | None, kind: Kind | None, *, as_json: bool) -> None:
@@ -72,16 +73,21 @@ def split(repo: Repo, given: Draft, file: str | None, item: str | None, kind: Ki
     else:
         raise click.UsageError("--split goes with either --file or --item.")
     frozen = issue_intents.freeze_parts(repo, current_actor(repo), parts, kind)
-    for intent, part in zip(frozen, parts, strict=True):
-        made = _with_overlaps(repo, intent, part.remarks)
-        output.emit(made.flat(), lambda _: made.lines(), as_json=as_json)  # noqa: B023
+    for made in _with_overlaps(repo, zip(frozen, [part.remarks for part in parts], strict=True)):
+        _report(made, as_json=as_json)
     if not as_json:
         output.emit(frozen, words.several, as_json=False)
 
 
-def _with_overlaps(repo: Repo, intent: Event[Intent], remarks: list[str] | None) -> Made:
+def _report(made: Made, *, as_json: bool) -> None:
+    output.emit(made.flat(), lambda _: made.lines(), as_json=as_json)
+
+
+def _with_overlaps(repo: Repo, with_remarks: Iterable[tuple[Event[Intent], list[str] | None]]) -> Iterator[Made]:
     with contextlib.closing(EventIndex(repo)) as event_index:
-        overlaps = overlap.collisions(event_index, intent)
-    for each in overlaps:
-        output.warn(words.collision(each))
-    return Made(intent, remarks, overlaps)
+        others = overlap.open_intents(event_index)
+        for intent, remarks in with_remarks:
+            overlaps = overlap.collisions(event_index, intent, others)
+            for each in overlaps:
+                output.warn(words.collision(each))
+            yield Made(intent, remarks, overlaps)

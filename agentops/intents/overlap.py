@@ -30,18 +30,15 @@ class Collision(msgspec.Struct, frozen=True):
     patterns: list[str]
 
 
-def collisions(event_index: EventIndex, intent: Event[Intent]) -> list[Collision]:
-    """Newest first. Work of the same author on the same branch is done in turn, and so is a dependency."""
+def open_intents(event_index: EventIndex) -> list[Event[Intent]]:
+    """The newest of them, which a new intent is compared with."""
     listed = [each.id for each in event_index.select(Filter([Intent.type], open_only=True), _OPEN_INTENTS)]
-    near = []
-    for other in cast(list[Event[Intent]], event_index.load(listed)):
-        same_hands = (other.actor.context, other.body.branch) == (intent.actor.context, intent.body.branch)
-        if (
-            not same_hands
-            and other.id not in intent.body.depends_on
-            and may_overlap(other.body.scope, intent.body.scope)
-        ):
-            near.append(other)
+    return cast(list[Event[Intent]], event_index.load(listed))
+
+
+def collisions(event_index: EventIndex, intent: Event[Intent], others: list[Event[Intent]]) -> list[Collision]:
+    """Newest first."""
+    near = [each for each in others if not _in_turn(intent, each) and may_overlap(each.body.scope, intent.body.scope)]
     if not near:
         return []
     from agentops.state.landings import Landings
@@ -56,7 +53,15 @@ def collisions(event_index: EventIndex, intent: Event[Intent]) -> list[Collision
         author = f"{other.actor.email} with {other.actor.agent}" if other.actor.agent else other.actor.email
         patterns = [each for each in other.body.scope if may_overlap([each], intent.body.scope)]
         found.append(Collision(other.id, other.subject, author, other.body.branch, patterns))
-    return found[:_MOST_NAMED]
+        if len(found) == _MOST_NAMED:
+            break
+    return found
+
+
+def _in_turn(intent: Event[Intent], other: Event[Intent]) -> bool:
+    """One author does the work of one branch in turn, and a dependency is done first."""
+    same_author = other.actor.context == intent.actor.context
+    return (same_author and other.body.branch == intent.body.branch) or other.id in intent.body.depends_on
 
 
 def may_overlap(one: Iterable[str], other: Iterable[str]) -> bool:

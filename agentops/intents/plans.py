@@ -26,7 +26,6 @@ ANYWHERE = "**"
 # What a folder of spec-kit, Kiro or OpenSpec holds. The first that is there says what is to be done.
 _FOLDER_FILES = ("tasks.md", "spec.md", "requirements.md", "bugfix.md", "specs/*/spec.md", "proposal.md", "plan.md")
 _GENERIC_TITLE = re.compile(r"(?i)(implementation |requirements? )?(tasks|task list|plan|document|requirements)?")
-_OPEN_INTENTS = 1000
 
 
 class Planned(msgspec.Struct, frozen=True):
@@ -103,11 +102,12 @@ def freeze_all(repo: Repo, actor: Actor, planned: Sequence[Planned], kind: Kind 
             require_sound(each.draft)
         except AgentOpsError as error:
             raise AgentOpsError(f"{each.draft.title}: {error}" if len(planned) > 1 else str(error)) from error
-    known, made = _own_open(repo), list[Event[Intent]]()
+    known, made = own_open(repo), list[Event[Intent]]()
     for each in planned:
         needs = [made[position].id for position in each.needs]
-        same = [event for event in known if event not in made and _says_the_same(event.body, each.draft, needs)]
-        made.append(same[0] if same else intents.freeze(repo, actor, each.draft, depends_on=needs, kind=kind))
+        if same := next((event for event in known if _says_the_same(event.body, each.draft, needs)), None):
+            known.remove(same)
+        made.append(same or intents.freeze(repo, actor, each.draft, depends_on=needs, kind=kind))
     # The first is the one to start with, and then the next.
     for event in reversed(made):
         own_intents.take_up(repo, event.id)
@@ -119,9 +119,10 @@ def require_sound(draft: Draft) -> None:
     intents.require_sound(Intent(draft.title.strip(), draft.scope, criteria))
 
 
-def _own_open(repo: Repo) -> list[Event[Intent]]:
+def own_open(repo: Repo) -> list[Event[Intent]]:
+    """This clone's open intents of this branch, newest first."""
     with contextlib.closing(EventIndex(repo)) as event_index:
-        listed = event_index.select(Filter([Intent.type], open_only=True), _OPEN_INTENTS)
+        listed = event_index.select(Filter([Intent.type], open_only=True))
         loaded = event_index.load([each.id for each in listed if own_intents.made_here(repo, each.id)])
     branch = repo.branch()
     return [event for event in cast(list[Event[Intent]], loaded) if event.body.branch == branch]

@@ -29,6 +29,6 @@ def _words(event: Event[Council], pooled: list[pool.ProposedLearning]) -> Iterat
     if any(each.kind == "work" for each in council.proposals):
         yield "to keep a piece of proposed work: ao item new TITLE"
     if council.mode == "premortem" and council.intent and council.result is Advice.FAIL:
-        yield f"next: ao intent new --revises {short(council.intent)}"
+        yield f"next: ao intent new --revises {short(council.intent)} --criterion TEXT"
     elif council.mode == "validate" and council.digest:
         yield "this is advice and opens no gate; for a verdict: ao validate --council"

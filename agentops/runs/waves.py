@@ -8,7 +8,7 @@ from agentops.events.intent import Closure, Intent
 from agentops.events.run import Assignment
 from agentops.events.verdict import Result, Verdict
 from agentops.git import changes, history
-from agentops.intents import overlap
+from agentops.intents import overlap, plans
 from agentops.items import issue_intents
 from agentops.state import validity
 from agentops.state.event_index import EventIndex, Filter
@@ -20,10 +20,7 @@ MAX_INTENTS = 500
 
 def waiting_here(event_index: EventIndex, base: str) -> list[Event[Intent]]:
     """This clone's open intents of this branch that `base` lacks, oldest first. Any other has to be named."""
-    repo, branch = event_index.repo, event_index.repo.branch()
-    own = [each.id for each in event_index.select(Filter([Intent.type], open_only=True)) if made_here(repo, each.id)]
-    loaded = [event_index.get(each, Intent) for each in reversed(own)]
-    return [each for each in loaded if each.body.branch == branch and not is_delivered(event_index, each.id, base)]
+    return [each for each in reversed(plans.own_open(event_index.repo)) if not is_delivered(event_index, each.id, base)]
 
 
 def arrange(event_index: EventIndex, wanted: Sequence[Event[Intent]], base: str) -> list[Assignment]:
@@ -95,14 +92,12 @@ def is_delivered(event_index: EventIndex, intent_id: str, base: str) -> bool:
     if passed is None:
         return False
     repo, judged = event_index.repo, event_index.get(passed.id, Verdict).body.facts.candidate.changes
-    # The trailer outlasts a rebase that changes the content, and the content a squash that drops the trailer.
-    if history.commits(repo, "--max-count=1", "--fixed-strings", f"--grep=Intent: {intent_id}", base, "--"):
-        return True
     now = changes.states(repo, base, {change.path for change in judged})
-    return all(
-        now.get(c.path) == c.after or (c.after and history.held(repo, [base], c.path, changes.blob_of(c.after)))
-        for c in judged
-    )
+    differing = [change for change in judged if now.get(change.path) != change.after]
+    if all(each.after and history.held(repo, [base], each.path, changes.blob_of(each.after)) for each in differing):
+        return True
+    # The trailer outlasts a rebase that changes the content. It is asked for last, since a miss reads all of history.
+    return bool(history.commits(repo, "--max-count=1", "--fixed-strings", f"--grep=Intent: {intent_id}", base, "--"))
 
 
 def _side_by_side(ready: list[Event[Intent]]) -> list[Event[Intent]]:
