@@ -14,6 +14,7 @@ import collections
 import functools
 from collections.abc import Callable, Iterator
 
+from agentops.gate.added_lines import AddedLines
 from agentops.gate.chain import Chains, State
 from agentops.gate.reasons import Reason
 from agentops.gate.reconstruct import EditReconstructor
@@ -50,6 +51,8 @@ class RebaseMatcher:
         self._start = start
         self._tips = tips
         self._wanted = wanted
+        self._added_lines = AddedLines(chains, reconstructor)
+        self._recent = functools.cache(self._recent_edits)
         self._added_by: dict[str, set[str]] = {}
         self._renamed_by: dict[str, dict[str, str]] = {}
 
@@ -78,6 +81,8 @@ class RebaseMatcher:
 
     def _carry(self, path: str, was: str, change: Change, *, union: bool) -> list[Edge] | None:
         if (path, was) == (change.path, change.before):
+            return None
+        if not self._reconstructor.can_read(path, was) or self._added_lines.rule_out(path, was, change):
             return None
         passed = self._reconstructor.passed_state(path, was, change, self._has_verdict(path), union=union)
         if passed in (None, was):
@@ -118,7 +123,7 @@ class RebaseMatcher:
 
     def _worth_trying(self, path: str, change: Change) -> Iterator[str]:
         """The states that recent verdicts started from, newest first. Each costs a merge of the whole file."""
-        recent = [edge.change for edge in self._verdict_index.recent(path, RECENT_VERDICTS) if edge.change.before]
+        recent = [edit for edit in self._recent(path) if edit.before]
         likely = _starting_states(recent[:_LIKELY])
         yield from likely
         if len(recent) <= _LIKELY:
@@ -132,7 +137,7 @@ class RebaseMatcher:
         yield from others[: max(affordable, _FEWEST_TRIES)]
 
     def _merges_by_union(self, path: str) -> bool:
-        return bool(self._verdict_index.recent(path, 1)) and path in self._union_paths
+        return bool(self._recent(path)) and path in self._union_paths
 
     @functools.cached_property
     def _union_paths(self) -> set[str]:
@@ -222,7 +227,7 @@ class RebaseMatcher:
         """No commit holds the content that the edit passed on. It is recovered from the landed form of the other."""
         if not (change.before and change.after and self._start):
             return None
-        recent = [edge.change for edge in self._verdict_index.recent(change.path, RECENT_VERDICTS)]
+        recent = self._recent(change.path)
         built_on = {edit.before for edit in recent}
         beneath = [edit for edit in dict.fromkeys(recent) if edit.before and edit.after in built_on]
         if not beneath:
@@ -236,6 +241,9 @@ class RebaseMatcher:
         return self._one_edit(change) or self._several_edits(change)
 
     # What the cases share
+
+    def _recent_edits(self, path: str) -> list[Change]:
+        return [edge.change for edge in self._verdict_index.recent(path, RECENT_VERDICTS)]
 
     def _has_verdict(self, path: str) -> Callable[[str], bool]:
         return lambda state: bool(self._verdict_index.arriving(path, state, limit=1))

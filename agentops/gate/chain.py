@@ -19,10 +19,11 @@ class Chains:
         self.verdict_index = grants.verdict_index
         self.path_history = path_history
         self._completeness = completeness
+        self._left_by: dict[tuple[str, State], list[Edge]] = {}
 
     def find(self, change: Change, *, usable_only: bool = True) -> list[Edge] | None:
         """The shortest chain, found breadth first."""
-        first = self._leaving(change.path, change.before)
+        first = self.leaving(change.path, change.before)
         if not first:
             return None
         direct = any(edge.change.after == change.after for edge in first)
@@ -31,7 +32,7 @@ class Chains:
         came_by: dict[State, Edge | None] = {change.before: None}
         waiting = [change.before]
         for state in waiting:
-            edges = first if state == change.before else self._leaving(change.path, state)
+            edges = first if state == change.before else self.leaving(change.path, state)
             # The edge that finishes goes first, so that the usual case looks at one verdict.
             for edge in sorted(edges, key=lambda each: each.change.after != change.after):
                 if edge.change.after in came_by or (usable_only and self.objection(edge)):
@@ -79,10 +80,13 @@ class Chains:
             return self.grants.refusal(newest) or Reason("other_base", self.verdict_index.get(newest))
         return Reason("never_judged")
 
-    def _leaving(self, path: str, state: State) -> list[Edge]:
-        if self.grants.with_requests:
-            return self.verdict_index.leaving_or_requested(path, state)
-        return self.verdict_index.leaving(path, state)
+    def leaving(self, path: str, state: State) -> list[Edge]:
+        """The edges that a chain may take from a state."""
+        if (path, state) not in self._left_by:
+            index = self.verdict_index
+            query = index.leaving_or_requested if self.grants.with_requests else index.leaving
+            self._left_by[path, state] = query(path, state)
+        return self._left_by[path, state]
 
 
 def verdicts_of(edges: list[Edge]) -> list[str]:

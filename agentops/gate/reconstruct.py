@@ -18,6 +18,7 @@ class EditReconstructor:
         self._repo = repo
         self._published = published
         self._recovered: dict[str, bytes] = {}
+        self._readable: set[str] = set()
         self._blobs = Blobs(repo)
 
     def close(self) -> None:
@@ -26,6 +27,15 @@ class EditReconstructor:
     def is_published(self, path: str, state: str) -> bool:
         """Content that only this clone has must not decide anything, or clones would answer differently."""
         return blob_of(state) in self._recovered or history.held(self._repo, self._published, path, blob_of(state))
+
+    def content_here(self, state: str) -> bytes | None:
+        """None if it is not on this disk."""
+        return self._recovered.get(blob_of(state)) or self._blobs.read(blob_of(state))
+
+    def can_read(self, path: str, state: str) -> bool:
+        if state not in self._readable and self._content(path, state) is not None:
+            self._readable.add(state)
+        return state in self._readable
 
     def size(self, change: Change) -> int:
         content = self._content(change.path, change.after) if change.after else None
@@ -111,7 +121,7 @@ class EditReconstructor:
         return None
 
     def _content(self, path: str, state: str) -> bytes | None:
-        content = self._recovered.get(blob_of(state)) or self._blobs.read(blob_of(state))
+        content = self.content_here(state)
         if content is None and self._partial and self.is_published(path, state):
             return self._repo.read(blob_of(state))
         return content
