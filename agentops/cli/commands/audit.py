@@ -41,7 +41,8 @@ def command(revisions: str | None, form: str | None, limit: int | None, as_json:
         from agentops.audit.overview import overview
         from agentops.render.page import page
 
-        sys.stdout.buffer.write(page(repo, found, overview(repo, found, whole_ledger=found.start is None)).encode())
+        pieces = page(repo, found, overview(repo, found, whole_ledger=found.start is None))
+        sys.stdout.buffer.writelines(piece.encode() for piece in pieces)
     elif form == "markdown":
         from agentops.audit.overview import overview
         from agentops.render.markdown import markdown
