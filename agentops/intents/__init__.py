@@ -29,6 +29,25 @@ def freeze(
     kind: Kind | None = None,
     kind_inferred: bool = False,
 ) -> Event[Intent]:
+    """Store the intent that `intent_of` makes, as this clone's own."""
+    intent = intent_of(repo, draft, revises, depends_on=depends_on, kind=kind, kind_inferred=kind_inferred)
+    was_declared_a_change = revises and revises.body.kind == "change" and not revises.body.kind_inferred
+    if revises and was_declared_a_change and actor.agent and intent.kind != "change":
+        raise AgentOpsError(f"{short(revises.id)} was declared a change, and only a person can make it a {intent.kind}")
+    event = ledger(repo).append(intent.title, intent, actor)
+    own_intents.note_made(repo, event.id)
+    return event
+
+
+def intent_of(
+    repo: Repo,
+    draft: Draft,
+    revises: Event[Intent] | None = None,
+    *,
+    depends_on: Sequence[str] = (),
+    kind: Kind | None = None,
+    kind_inferred: bool = False,
+) -> Intent:
     """A revision keeps whatever of the old intent the draft leaves out.
 
     `depends_on` adds to the draft's own. Each is the id, or an id prefix, of an intent that exists.
@@ -54,11 +73,7 @@ def freeze(
         kind_inferred=kind_inferred,
     )
     require_sound(intent)
-    if revises and actor.agent and old.kind == "change" and not old.kind_inferred and intent.kind != "change":
-        raise AgentOpsError(f"{short(revises.id)} was declared a change, and only a person can make it a {intent.kind}")
-    event = ledger(repo).append(intent.title, intent, actor)
-    own_intents.note_made(repo, event.id)
-    return event
+    return intent
 
 
 def resolve(event_index: EventIndex, actor: Actor, prefix: str | None, *, include_done: bool = False) -> Event[Intent]:
@@ -89,6 +104,8 @@ def close(event_index: EventIndex, actor: Actor, intent: Event[Intent], reason: 
 
 
 def _dependencies(repo: Repo, prefixes: Sequence[str], revises: Event[Intent] | None) -> list[str]:
+    if not prefixes:
+        return []
     with contextlib.closing(EventIndex(repo)) as event_index:
         ids = list(dict.fromkeys(event_index.find(prefix, Intent).id for prefix in prefixes))
         # A revision takes the place of the old intent, so only a revision can close a circle.
