@@ -1,4 +1,7 @@
-"""Rules out old verdicts without a merge. A merge invents no lines, so what a carried edit adds was there as it passed."""
+"""Rules out old verdicts without a merge.
+
+A merge invents no lines, so each line that a carried edit adds was in the file as it passed.
+"""
 
 from agentops.gate.chain import Chains, State
 from agentops.gate.reconstruct import EditReconstructor
@@ -16,7 +19,7 @@ class AddedLines:
         self._lacked: dict[State, bytes] = {}
         self._ruled_out: dict[tuple[str, Change], set[State]] = {}
 
-    def rule_out(self, path: str, was: str, now: Change) -> bool:
+    def rule_out(self, path: str, was: State, now: Change) -> bool:
         """Whether each state that verdicts lead to from `was` surely lacks a line that `now` adds."""
         added = self._added_by(now)
         ruled_out = self._ruled_out.setdefault((path, now), set())
