@@ -56,7 +56,9 @@ def over_commits(verdict_index: VerdictIndex, request: GateRequest, action: Acti
 
 
 def _answer(repo: Repo, request: GateRequest) -> GateResult:
-    with contextlib.closing(VerdictIndex(repo)) as verdict_index:
+    from agentops.state import verdict_scan
+
+    with contextlib.closing(verdict_scan.for_one_question(repo)) as verdict_index:
         return over_commits(verdict_index, request, "range")
 
 

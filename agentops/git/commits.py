@@ -37,14 +37,16 @@ def identity(repo: Repo) -> Person:
 
 def read(repo: Repo, revisions: Iterable[str], *options: str) -> Iterator[Commit]:
     """Stream commits as `git rev-list` selects them."""
-    layout = ("--no-commit-header", "--encoding=UTF-8", "--format=%H %T %ct %P%n%B%x00")
+    # The 0 stands in for a date that git cannot read.
+    layout = ("--no-commit-header", "--encoding=UTF-8", "--format=%H %T 0%ct %P%n%B%x00")
     wanted = "".join(f"{revision}\n" for revision in revisions).encode()
     if not wanted:
         return
-    for record in repo.stream("rev-list", *layout, *options, "--stdin", separator=b"\0\n", stdin=wanted):
-        header, _, message = record.partition(b"\n")
-        commit, tree, date, *parents = header.decode().split(" ")
-        yield Commit(commit, tree, int(date or 0), parents if parents[0] else [], message)
+    for record in repo.stream("rev-list", *layout, *options, "--stdin", stdin=wanted):
+        # Git ends each record with a newline of its own, which here starts the next.
+        end = record.index(b"\n", 1)
+        fields = record[:end].decode().split()
+        yield Commit(fields[0], fields[1], int(fields[2]), fields[3:], record[end + 1 :])
 
 
 def write(repo: Repo, message: bytes, parents: Sequence[str], date: int, person: Person, *, sign: bool) -> str:

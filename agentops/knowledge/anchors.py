@@ -47,6 +47,7 @@ class PathLocator:
         self._quick = quick
         self._lines = functools.cache(functools.partial(_line_hashes, store.repo))
         self._now: dict[str, str] = {}
+        self._is_gone: dict[str, bool] = {}
 
     def now(self, path: str) -> str:
         """The name that a path has today."""
@@ -71,13 +72,19 @@ class PathLocator:
         """A learning is stale when all the code that it was anchored to is rewritten or gone."""
         anchored = [each for each in learnings if each.anchors and not self._repo.bare]
         absent = {a.path for each in anchored for a in each.anchors if not self._exists(self.now(a.path))}
-        gone = {path for path in absent if not is_glob(path)} if self._quick else self._unmatched(absent)
+        gone = {path for path in absent if not is_glob(path)} if self._quick else self._gone(absent)
         found: dict[str, Stale] = {}
         for each in anchored:
             left = [anchor for anchor in each.anchors if anchor.path not in gone]
             if all(anchor.path not in absent and self._rewritten(anchor) for anchor in left):
                 found[each.id] = "rewritten" if left else "gone"
         return found
+
+    def _gone(self, absent: set[str]) -> set[str]:
+        if unknown := absent - self._is_gone.keys():
+            unmatched = self._unmatched(unknown)
+            self._is_gone.update((path, path in unmatched) for path in unknown)
+        return {path for path in absent if self._is_gone[path]}
 
     def _unmatched(self, patterns: Iterable[str]) -> set[str]:
         # A sparse checkout may leave out the file under any of its names.

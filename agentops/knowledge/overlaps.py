@@ -1,17 +1,24 @@
 """Finds the learnings that duplicate or contradict each other, in time that grows in step with their number."""
 
 import itertools
-from collections import Counter, defaultdict, deque
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import msgspec
 
 from agentops.knowledge import claims, rank
 from agentops.knowledge.claims import Conflict, Statement
-from agentops.state.learnings import Stored
 
 _KEY_TERMS = 4
 _RIVALS_PER_KEY = 3
+
+
+class Note(msgspec.Struct, frozen=True, gc=False):
+    """All that is compared of a learning."""
+
+    id: str
+    text: str
+    paths: list[str]
 
 
 class Pair(msgspec.Struct, frozen=True, gc=False):
@@ -29,32 +36,33 @@ class Overlaps(msgspec.Struct, frozen=True):
     contradictions: list[Pair]
 
 
-def overlaps(learnings: Sequence[Stored]) -> Overlaps:
+def overlaps(learnings: Sequence[Note]) -> Overlaps:
     """They come oldest first. Each is paired with at most one older duplicate, and one that it contradicts."""
-    statements = [claims.statement(each.body.text) for each in learnings]
+    statements = [claims.statement(each.text) for each in learnings]
     duplicates: dict[str, Pair] = {}
     contradictions: dict[str, Pair] = {}
     for older_number, newer_number in _candidates(statements):
         older, newer = learnings[older_number], learnings[newer_number]
         said = (statements[older_number], statements[newer_number])
-        if not _may_meet(older.body.paths, newer.body.paths):
+        if not _may_meet(older.paths, newer.paths):
             continue
         conflict = claims.conflict(*said)
         if conflict or claims.are_duplicates(*said):
             found = contradictions if conflict else duplicates
-            found.setdefault(newer.id, Pair(older.id, newer.id, older.body.text, newer.body.text, conflict))
+            found.setdefault(newer.id, Pair(older.id, newer.id, older.text, newer.text, conflict))
     return Overlaps(list(duplicates.values()), list(contradictions.values()))
 
 
 def _candidates(statements: Sequence[Statement]) -> Iterator[tuple[int, int]]:
     """Each statement is filed under a few keys, and meets only the last few that were filed under the same."""
     counts = Counter(term for each in statements for term in each.terms)
-    filed: dict[int, deque[int]] = defaultdict(lambda: deque(maxlen=_RIVALS_PER_KEY))
+    filed: dict[int, tuple[int, ...]] = {}
     for number, each in enumerate(statements):
         rivals: set[int] = set()
         for key in {*_keys(each.subject, counts), *_keys(each.terms, counts)}:
-            rivals.update(filed[key])
-            filed[key].append(number)
+            earlier = filed.get(key, ())
+            rivals.update(earlier)
+            filed[key] = (*earlier, number)[-_RIVALS_PER_KEY:]
         for rival in sorted(rivals, reverse=True):
             if _are_close(each, statements[rival]):
                 yield rival, number

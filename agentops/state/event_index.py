@@ -1,29 +1,43 @@
 """An index of every event, for finding them. The events themselves are read from the ledger."""
 
+import contextlib
+import functools
 import heapq
 import itertools
 import re
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar, cast
 
 import msgspec
 
 from agentops.errors import AgentOpsError
-from agentops.events.intent import Intent
-from agentops.events.ledger import ledger
+from agentops.events.intent import Closure, Intent
+from agentops.events.ledger import TYPES, ledger
 from agentops.events.verdict import Revocation
+from agentops.state.packing import pack_hex, pack_time, unpack_hex, unpack_time
 from agentops.state.projection import LedgerProjection
 from agentops.store import read
 from agentops.store.event import Body, Event, short
 
 B = TypeVar("B", bound=Body)
 
-_COLUMNS = "id, type, subject, time, email, context, intent, result"
+_TYPE_NAMES = sorted(TYPES)
+_TYPE_NUMBERS = {name: number for number, name in enumerate(_TYPE_NAMES)}
+_INTENT = _TYPE_NUMBERS[Intent.type]
+
+_SUMMARIES = """SELECT clock, id, type, subject, time, email, context, intent, result
+    FROM events CROSS JOIN actors USING (actor)"""
 _NEWEST_FIRST = "ORDER BY clock DESC, id DESC"
+# Rows are never deleted, so the last row number is the count, without a scan.
+_COUNT = "SELECT coalesce(max(number), 0) FROM events"
 _PAGE = 2000
+_FIRST_SPAN = 256
 _ENDLESS = 2**62
-_OPEN = """NOT EXISTS (SELECT 1 FROM events c WHERE c.intent = events.id AND c.type = 'closure')
+_DAY = 1_000_000  # Of a packed time.
+_AT_OR_UNDER = "SELECT path FROM path_names WHERE name = ? OR (name > ? AND name < ?)"
+_OPEN = f"""NOT EXISTS (SELECT 1 FROM events c WHERE c.intent_start = events.intent_start AND c.intent = events.id
+        AND c.type = {_TYPE_NUMBERS[Closure.type]})
     AND NOT EXISTS (SELECT 1 FROM events r WHERE r.replaces = events.id)"""
 
 
@@ -55,46 +69,83 @@ class Filter(msgspec.Struct, frozen=True):
 
 
 class EventIndex(LedgerProjection):
+    """Ids are stored as bytes, and the indexes hold only their starts. Names that repeat are stored as numbers."""
+
     name = "catalog"
-    schema = """
+    # `days` has the range of clocks in which each day's events lie.
+    schema = f"""
         CREATE TABLE events (
-            id TEXT PRIMARY KEY, type TEXT, subject TEXT, time TEXT, email TEXT, context TEXT, intent TEXT, result TEXT,
-            clock INTEGER, commit_id TEXT, branch TEXT, replaces TEXT
+            number INTEGER PRIMARY KEY, id BLOB, type INTEGER, subject TEXT, time INTEGER, actor INTEGER,
+            named_intent BLOB, result TEXT, clock INTEGER, commit_id BLOB, replaces BLOB, branch INTEGER,
+            id_start AS (substr(id, 1, 16)),
+            intent AS (CASE type WHEN {_INTENT} THEN id ELSE named_intent END),
+            intent_start AS (substr(intent, 1, 4))
         );
+        CREATE UNIQUE INDEX events_by_id ON events (id_start);
         CREATE INDEX events_by_clock ON events (clock);
         CREATE INDEX events_by_type ON events (type, clock);
-        CREATE INDEX events_by_intent ON events (intent, type, clock) WHERE intent IS NOT NULL;
+        CREATE INDEX events_by_intent ON events (intent_start, type, clock);
         CREATE INDEX events_by_replaced ON events (replaces) WHERE replaces IS NOT NULL;
-        CREATE INDEX intents_by_branch ON events (branch, email, clock) WHERE branch IS NOT NULL;
-        CREATE TABLE paths (path TEXT, clock INTEGER, id TEXT, PRIMARY KEY (path, clock, id)) WITHOUT ROWID;
+        CREATE INDEX intents_by_branch ON events (branch, clock) WHERE branch IS NOT NULL;
+        CREATE TABLE branches (branch INTEGER PRIMARY KEY, name TEXT UNIQUE);
+        CREATE TABLE actors (actor INTEGER PRIMARY KEY, email TEXT, context TEXT, UNIQUE (email, context));
+        CREATE TABLE path_names (path INTEGER PRIMARY KEY, name TEXT UNIQUE);
+        CREATE TABLE paths (path INTEGER, clock INTEGER, event INTEGER, PRIMARY KEY (path, clock, event)) WITHOUT ROWID;
+        CREATE TABLE days (day INTEGER PRIMARY KEY, lowest INTEGER, highest INTEGER);
         CREATE TABLE problems (commit_id TEXT PRIMARY KEY, problem TEXT, invalid INTEGER)
     """
 
-    def fold(self, db: sqlite3.Connection, event: Event[Body], commit: str) -> None:
-        body, actor = event.body, event.actor
-        intent = getattr(body, "intent", None)
-        branch = replaces = None
-        if isinstance(body, Intent):
-            intent, branch, replaces = event.id, body.branch or "", body.revises
-        elif isinstance(body, Revocation):
-            replaces = body.target
-        summary = (event.id, event.type, event.subject, event.time, actor.email, actor.context, intent)
+    @contextlib.contextmanager
+    def folding(self, db: sqlite3.Connection) -> Iterator[None]:
+        self._actor_number = _numbering(db, "actors", "email", "context")
+        self._path_number = _numbering(db, "path_names", "name")
+        self._branch_number = _numbering(db, "branches", "name")
+        (known,) = db.execute(_COUNT).fetchone()
+        yield
         db.execute(
-            "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) "
-            "ON CONFLICT (id) DO UPDATE SET commit_id = min(commit_id, excluded.commit_id)",
-            (*summary, getattr(body, "result", None), event.clock, commit, branch, replaces),
+            f"INSERT INTO days SELECT time / {_DAY}, clock, clock FROM events WHERE number > ? ON CONFLICT DO UPDATE "
+            "SET lowest = min(lowest, excluded.lowest), highest = max(highest, excluded.highest)",
+            (known,),
         )
-        db.executemany(
-            "INSERT OR IGNORE INTO paths VALUES (?, ?, ?)", [(p, event.clock, event.id) for p in body.touched_paths()]
+
+    def fold(self, db: sqlite3.Connection, event: Event[Body], commit: str) -> None:
+        body, event_id, commit_id = event.body, bytes.fromhex(event.id), bytes.fromhex(commit)
+        replaces = branch = None
+        if isinstance(body, Intent):
+            replaces = pack_hex(body.revises)
+            branch = self._branch_number(body.branch or "")
+        elif isinstance(body, Revocation):
+            replaces = pack_hex(body.target)
+        result = getattr(body, "result", None)
+        row = (
+            event_id,
+            _TYPE_NUMBERS[event.type],
+            event.subject,
+            pack_time(event.time),
+            self._actor_number(event.actor.email, event.actor.context),
+            pack_hex(getattr(body, "intent", None)),
+            result and str(result),
+            event.clock,
+            commit_id,
+            replaces,
+            branch,
         )
+        added = db.execute("INSERT OR IGNORE INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+        if not added.rowcount:
+            db.execute("UPDATE events SET commit_id = min(commit_id, ?) WHERE id_start = ?", (commit_id, event_id[:16]))
+        elif touched := body.touched_paths():
+            rows = [(self._path_number(path), event.clock, added.lastrowid) for path in touched]
+            db.executemany("INSERT OR IGNORE INTO paths VALUES (?, ?, ?)", rows)
 
     def fold_problem(self, db: sqlite3.Connection, entry: read.Entry) -> None:
         db.execute("INSERT OR IGNORE INTO problems VALUES (?, ?, ?)", (entry.commit, entry.problem, entry.invalid))
 
     def matching(self, prefix: str) -> list[Summary]:
-        if not re.fullmatch(r"[0-9a-fA-F]+", prefix):
+        if not re.fullmatch(r"[0-9a-fA-F]{1,64}", prefix):
             return []
-        return self._summaries("id >= ?1 AND id < ?1 || 'g' ORDER BY id LIMIT 5", prefix.lower())
+        lowest, highest = (bytes.fromhex(prefix.ljust(64, digit)) for digit in "0f")
+        where = "id_start BETWEEN ? AND ? AND id BETWEEN ? AND ? ORDER BY id_start LIMIT 5"
+        return self._summaries(where, lowest[:16], highest[:16], lowest, highest)
 
     def find(self, prefix: str, kind: type[Body] | None = None) -> Summary:
         """The one event whose id starts like this."""
@@ -114,8 +165,45 @@ class EventIndex(LedgerProjection):
         return cast(Event[B], self.load([self.find(prefix, kind).id])[0])
 
     def load(self, ids: Sequence[str]) -> list[Event[Body]]:
-        commits = [self.value("SELECT commit_id FROM events WHERE id = ?", event_id) for event_id in ids]
+        commits = [commit for event_id in ids if (commit := self.commit_of(event_id))]
         return list(ledger(self.repo).events_at(commits)) if commits else []
+
+    def commit_of(self, event_id: str) -> str | None:
+        query = "SELECT lower(hex(commit_id)) FROM events WHERE id_start = substr(?1, 1, 16) AND id = ?1"
+        commit: str | None = self.value(query, pack_hex(event_id))
+        return commit
+
+    def commits_in_order(
+        self, types: Sequence[str] = (), *, ids: Sequence[str] = (), intents: Sequence[str] = ()
+    ) -> Iterator[str]:
+        """The ledger commits of valid events, parents first, in the same order in every clone.
+
+        With `ids` or `intents`, only those events and the events of those intents.
+        """
+        select = f"SELECT clock, id, commit_id FROM events WHERE {_of_types(types, '+type')}"
+        if ids or intents:
+            rows = set()
+            for event_id in ids:
+                rows.update(self.rows(f"{select} AND id_start = substr(?1, 1, 16) AND id = ?1", pack_hex(event_id)))
+            for intent in intents:
+                rows.update(
+                    self.rows(f"{select} AND intent_start = substr(?1, 1, 4) AND intent = ?1", pack_hex(intent))
+                )
+            yield from (commit.hex() for _, _, commit in sorted(rows))
+            return
+        last = (0, b"")
+        while page := self.rows(f"{select} AND (clock, id) > (?, ?) ORDER BY clock, id LIMIT {_PAGE}", *last):
+            yield from (commit.hex() for _, _, commit in page)
+            last = page[-1][:2]
+
+    def mentioning(self, kind: str, text: str) -> list[str]:
+        """The ids of the events of one type whose subjects hold this text, oldest first."""
+        query = "SELECT id FROM events WHERE type = ? AND instr(subject, ?) ORDER BY clock, id"
+        return [found.hex() for (found,) in self.rows(query, _TYPE_NUMBERS[kind], text)]
+
+    def paths(self) -> set[str]:
+        """All that any event is about."""
+        return {name for (name,) in self.rows("SELECT name FROM path_names")}
 
     def select(self, wanted: Filter, limit: int | None = None) -> Iterator[Summary]:
         """Newest first. It reads a page at a time, so that a slow pager holds no lock."""
@@ -125,73 +213,119 @@ class EventIndex(LedgerProjection):
             # The index is in order within one type. Asked for several at once, SQLite would sort all their events.
             parts = [msgspec.structs.replace(wanted, types=[each]) for each in set(wanted.types)]
         rows = heapq.merge(*(self._pages(part, most) for part in parts), reverse=True)
-        return (Summary(*row[1:]) for row in itertools.islice(rows, most))
+        return map(_summary, itertools.islice(rows, most))
 
     def _pages(self, wanted: Filter, most: int) -> Iterator[tuple[Any, ...]]:
+        """The index of paths is in order within one path only. So it is searched in spans of clocks, which widen."""
         where, values = _conditions(wanted)
-        query = f"SELECT clock, {_COLUMNS} FROM events WHERE (clock, id) < (?, ?) AND {where} {_NEWEST_FIRST} LIMIT ?"
-        last, left = (_ENDLESS, ""), most
-        while left:
-            page = self.rows(query, *last, *values, min(left, _PAGE))
+        clock = "+clock" if wanted.is_narrow else "clock"
+        query = f"{_SUMMARIES} WHERE {clock} >= ?1 AND ({clock}, id) < (?2, ?3) AND {where} {_NEWEST_FIRST}"
+        lowest, highest = self._clocks_of(wanted)
+        last = (highest + 1, b"")
+        span = _FIRST_SPAN if wanted.path and not wanted.intent else _ENDLESS
+        while most and last[0] >= lowest:
+            start, size = max(last[0] - span, lowest), min(most, _PAGE)
+            page = self.rows(f"{query} LIMIT {size}", start, *last, *values)
             yield from page
-            if len(page) < _PAGE:
+            most -= len(page)
+            if len(page) == size:
+                last = page[-1][:2]
+            elif start == lowest:
                 return
-            last = page[-1][:2]
-            left -= len(page)
+            else:
+                last = (start, b"")
+                span *= 8
+
+    def _clocks_of(self, wanted: Filter) -> tuple[int, int]:
+        """The lowest and highest clock that an event can have, to be within the filter's times."""
+        if not (wanted.since or wanted.until or wanted.path):
+            return 0, _ENDLESS
+        first = pack_time(wanted.since) // _DAY if wanted.since else 0
+        last = pack_time(wanted.until) // _DAY if wanted.until else _ENDLESS
+        query = "SELECT min(lowest), max(highest) FROM days WHERE day BETWEEN ? AND ?"
+        ((lowest, highest),) = self.rows(query, first, last)
+        return lowest or 0, highest or 0
 
     def latest(self, wanted: Filter) -> Summary | None:
         return next(self.select(wanted, 1), None)
 
     def current_intent(self, branch: str | None, email: str) -> Summary | None:
         """The open intent that this person last made on a branch. Failing that, anyone's."""
+        on_branch = f"branch = (SELECT branch FROM branches WHERE name = ?) AND {_OPEN}"
         for whose, values in (("AND email = ?", [email]), ("", [])):
-            if found := self._summaries(
-                f"branch = ? {whose} AND {_OPEN} {_NEWEST_FIRST} LIMIT 1", branch or "", *values
-            ):
+            if found := self._summaries(f"{on_branch} {whose} {_NEWEST_FIRST} LIMIT 1", branch or "", *values):
                 return found[0]
         return None
 
     def replaced_by(self, event_id: str) -> Summary | None:
         """The revision of an intent, or the revocation of another event."""
-        found = self._summaries(f"replaces = ? {_NEWEST_FIRST} LIMIT 1", event_id)
+        found = self._summaries(f"replaces = ? {_NEWEST_FIRST} LIMIT 1", pack_hex(event_id))
         return found[0] if found else None
 
     def revision_of(self, intent_id: str) -> Summary | None:
         """The newest intent that revises this one."""
-        found = self._summaries(f"replaces = ? AND +type = 'intent' {_NEWEST_FIRST} LIMIT 1", intent_id)
+        found = self._summaries(f"replaces = ? AND +type = {_INTENT} {_NEWEST_FIRST} LIMIT 1", pack_hex(intent_id))
         return found[0] if found else None
 
     def problems(self) -> list[read.Entry]:
         """The commits that count for nothing and that nobody has revoked."""
-        unrevoked = "NOT EXISTS (SELECT 1 FROM events WHERE replaces = problems.commit_id AND type = 'revocation')"
-        rows = self.rows(f"SELECT commit_id, problem, invalid FROM problems WHERE {unrevoked} ORDER BY commit_id")
-        return [read.Entry(commit, None, problem, bool(invalid)) for commit, problem, invalid in rows]
+        revocations = f"SELECT 1 FROM events WHERE replaces = ? AND +type = {_TYPE_NUMBERS[Revocation.type]}"
+        return [
+            read.Entry(commit, None, problem, bool(invalid))
+            for commit, problem, invalid in self.rows("SELECT * FROM problems ORDER BY commit_id")
+            if not self.rows(revocations, pack_hex(commit))
+        ]
 
     def count(self) -> int:
-        # Rows are never deleted, so the last row number is the count, without a scan.
-        return int(self.value("SELECT coalesce(max(rowid), 0) FROM events"))
+        return int(self.value(_COUNT))
 
     def _summaries(self, where: str, *parameters: object) -> list[Summary]:
-        return [Summary(*row) for row in self.rows(f"SELECT {_COLUMNS} FROM events WHERE {where}", *parameters)]
+        return [_summary(row) for row in self.rows(f"{_SUMMARIES} WHERE {where}", *parameters)]
+
+
+def _summary(row: tuple[Any, ...]) -> Summary:
+    _, event_id, kind, subject, time, email, context, intent, result = row
+    return Summary(
+        event_id.hex(), _TYPE_NAMES[kind], subject, unpack_time(time), email, context, unpack_hex(intent), result
+    )
+
+
+def _numbering(db: sqlite3.Connection, table: str, *columns: str) -> Callable[..., int]:
+    """A function that gives the number of the row with these values, and adds the row if it is new."""
+    names, marks = ", ".join(columns), ", ".join("?" for _ in columns)
+
+    @functools.lru_cache(maxsize=100_000)
+    def number(*values: str) -> int:
+        db.execute(f"INSERT OR IGNORE INTO {table} ({names}) VALUES ({marks})", values)
+        return int(db.execute(f"SELECT rowid FROM {table} WHERE ({names}) = ({marks})", values).fetchone()[0])
+
+    return number
+
+
+def _of_types(types: Sequence[str], column: str) -> str:
+    """SQL for a test of the type. As `+type`, the column keeps SQLite from using the index by type."""
+    numbers = ", ".join(str(_TYPE_NUMBERS.get(name, -1)) for name in types)
+    return f"{column} IN ({numbers})" if types else "1"
 
 
 def _conditions(wanted: Filter) -> tuple[str, list[object]]:
-    """A filter as SQL, with the values for its question marks."""
-    tests = ["1"]
+    """A filter as SQL, with the values for its question marks. ?1 and ?2 are the lowest and the highest clock."""
+    tests = [_of_types(wanted.types, "+type" if wanted.is_narrow else "type")]
     values: list[object] = []
-    if wanted.types:
-        # The plus keeps SQLite from using the index by type when a narrower one will do.
-        column = "+type" if wanted.is_narrow else "type"
-        marks = ", ".join("?" for _ in wanted.types)
-        tests.append(f"{column} IN ({marks})")
-        values += wanted.types
+    if wanted.intent:
+        tests.append("intent_start = substr(?, 1, 4) AND intent = ?")
+        values += [pack_hex(wanted.intent)] * 2
     if wanted.path:
-        tests.append("id IN (SELECT id FROM paths WHERE path = ? OR (path > ? AND path < ?))")
+        on_path = f"SELECT event FROM paths p WHERE path IN ({_AT_OR_UNDER})"
+        if wanted.intent:
+            tests.append(f"EXISTS ({on_path} AND p.clock = events.clock AND event = events.number)")
+        else:
+            tests.append(f"number IN ({on_path} AND p.clock BETWEEN ?1 AND ?2)")
         values += [wanted.path, f"{wanted.path}/", f"{wanted.path}0"]
-    for test, value in (("intent = ?", wanted.intent), ("time >= ?", wanted.since), ("time <= ?", wanted.until)):
-        if value:
+    for test, time in (("time >= ?", wanted.since), ("time <= ?", wanted.until)):
+        if time:
             tests.append(test)
-            values.append(value)
+            values.append(pack_time(time))
     if wanted.open_only:
         tests.append(_OPEN)
     return " AND ".join(tests), values

@@ -90,7 +90,7 @@ class Landings:
 
     @cached_property
     def _refs(self) -> bytes:
-        return fingerprint(self._repo.text("for-each-ref", "refs/heads/", "refs/remotes/")).encode()
+        return fingerprint(history.branch_listing(self._repo)).encode()
 
     @cached_property
     def _tips(self) -> list[str]:
@@ -109,6 +109,6 @@ class Landings:
     @cached_property
     def _all_steps(self) -> dict[str, list[CommitChange]]:
         found: dict[str, list[CommitChange]] = {}
-        for step in changes.steps_of(self._repo, self._graph, self._verdict_index.paths()):
+        for step in changes.steps_of(self._repo, self._graph, self._event_index.paths()):
             found.setdefault(step.change.path, []).append(step)
         return found

@@ -1,13 +1,14 @@
 """The projection of learnings: their text, their paths, and everything that happened to them."""
 
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import msgspec
 
 from agentops.events.learning import Anchor, Citation, Feedback, Learning, Reinforcement
 from agentops.events.verdict import Result, Verdict
 from agentops.state import fulltext, words
+from agentops.state.packing import id_number, pack_time, unpack_time
 from agentops.state.revocable import RevocableProjection
 from agentops.store.event import Body, Event
 
@@ -17,6 +18,7 @@ EVERYWHERE = ""
 _AMONG = "IN (SELECT value FROM json_each(?))"
 # Far more than `ao learn` accepts. A larger one would slow every search that it matches.
 _LARGEST_LEARNING = 1 << 20
+_PAGE = 2000
 
 
 class Stored(msgspec.Struct, gc=False):
@@ -36,7 +38,7 @@ class Stored(msgspec.Struct, gc=False):
     renewed: str
     last_cited: str = ""
     declared: bool = False
-    outcomes: dict[str, list[bool]] = {}
+    outcomes: dict[int, list[bool]] = {}
     votes: dict[str, bool] = {}
 
 
@@ -49,6 +51,7 @@ class Learnings(RevocableProjection):
     name = "learnings"
     version = 3
     # A declared citation has the clock 0: it speaks for the whole intent, whenever it was made.
+    # Citations and verdicts are many, so they name events by `id_number`.
     schema = f"""
         CREATE TABLE learnings (
             id TEXT UNIQUE, time TEXT, clock INTEGER, expires TEXT, gist TEXT, source TEXT, body BLOB
@@ -67,10 +70,10 @@ class Learnings(RevocableProjection):
             learning TEXT, clock INTEGER, id TEXT, voter TEXT, helpful INTEGER, PRIMARY KEY (learning, clock, id)
         ) WITHOUT ROWID;
         CREATE TABLE citations (
-            learning TEXT, intent TEXT, clock INTEGER, time TEXT, PRIMARY KEY (learning, intent)
+            learning INTEGER, intent INTEGER, clock INTEGER, time INTEGER, PRIMARY KEY (learning, intent)
         ) WITHOUT ROWID;
         CREATE TABLE verdicts (
-            intent TEXT, clock INTEGER, id TEXT, passed INTEGER, PRIMARY KEY (intent, clock, id)
+            intent INTEGER, clock INTEGER, id INTEGER, passed INTEGER, PRIMARY KEY (intent, clock, id)
         ) WITHOUT ROWID;
         CREATE TABLE successions (old TEXT, new TEXT, PRIMARY KEY (old, new)) WITHOUT ROWID;
         {fulltext.SCHEMA}
@@ -92,7 +95,7 @@ class Learnings(RevocableProjection):
         elif isinstance(body, Verdict):
             _fold_citations(db, body.cited, body.intent, event.clock, event.time)
             if body.result is not Result.NOT_PROVEN:
-                verdict = (body.intent, *order, body.result is Result.PASS)
+                verdict = (id_number(body.intent), event.clock, id_number(event.id), int(body.result is Result.PASS))
                 db.execute("INSERT OR IGNORE INTO verdicts VALUES (?, ?, ?, ?)", verdict)
 
     @property
@@ -118,8 +121,11 @@ class Learnings(RevocableProjection):
         """The current ones."""
         return self._load(f"d.source = ? AND {self._current}", source)
 
-    def everything(self) -> list[Stored]:
-        return self._load("1")
+    def pages(self) -> Iterator[list[Stored]]:
+        """All learnings, oldest first."""
+        rows = [row for (row,) in self.rows("SELECT rowid FROM learnings ORDER BY clock, id")]
+        for start in range(0, len(rows), _PAGE):
+            yield self.at(rows[start : start + _PAGE])
 
     def oldest_time(self) -> str | None:
         found: str | None = self.value("SELECT min(time) FROM learnings")
@@ -142,7 +148,7 @@ class Learnings(RevocableProjection):
             SELECT coalesce(cited.clock <= first.clock, 0), count(*), sum(passed)
             FROM (
                 SELECT intent, clock, passed, row_number() OVER (PARTITION BY intent ORDER BY clock, id) AS try
-                FROM verdicts WHERE id {self.not_revoked}
+                FROM verdicts WHERE id {self.number_not_revoked}
             ) first LEFT JOIN (SELECT intent, min(clock) AS clock FROM citations GROUP BY intent) cited USING (intent)
             WHERE try = 1 GROUP BY 1""")
         return {False: FirstTry(), True: FirstTry()} | {bool(cited): FirstTry(*counts) for cited, *counts in rows}
@@ -176,18 +182,24 @@ class Learnings(RevocableProjection):
             each.anchors = list({anchor.path: anchor for anchor in (*each.anchors, *renewed)}.values())
         for key, voter, helpful in self.rows(f"SELECT learning, voter, helpful FROM votes {in_order}", ids):
             found[key].votes[voter] = bool(helpful)
+        self._add_citations({id_number(key): each for key, each in found.items()})
+
+    def _add_citations(self, found: dict[int, Stored]) -> None:
+        numbers = _listed(found)
+        latest = f"SELECT learning, max(time), min(clock) FROM citations WHERE learning {_AMONG} GROUP BY learning"
+        for number, time, clock in self.rows(latest, numbers):
+            found[number].last_cited = unpack_time(time)
+            found[number].declared = clock == 0
         judged = (
-            "SELECT learning, c.intent, c.clock, time, passed FROM citations c LEFT JOIN verdicts v ON "
-            f"v.intent = c.intent AND v.clock >= c.clock AND v.id {self.not_revoked} "
-            f"WHERE learning {_AMONG} ORDER BY v.clock, id"
+            "SELECT learning, c.intent, passed FROM citations c JOIN verdicts v ON v.intent = c.intent AND "
+            f"v.clock >= c.clock AND v.id {self.number_not_revoked} WHERE learning {_AMONG} ORDER BY v.clock, id"
         )
-        for key, intent, clock, time, passed in self.rows(judged, ids):
-            each = found[key]
-            each.last_cited = max(each.last_cited, time)
-            each.declared |= clock == 0
-            # The work that a learning came from cannot vouch for it.
-            if passed is not None and intent != each.body.intent:
-                each.outcomes.setdefault(intent, []).append(bool(passed))
+        for number, intent, passed in self.rows(judged, numbers):
+            found[number].outcomes.setdefault(intent, []).append(bool(passed))
+        # The work that a learning came from cannot vouch for it.
+        for each in found.values():
+            if each.body.intent:
+                each.outcomes.pop(id_number(each.body.intent), None)
 
 
 def is_glob(path: str) -> bool:
@@ -211,10 +223,13 @@ def _fold_learning(db: sqlite3.Connection, event: Event[Body], body: Learning) -
 
 
 def _fold_citations(db: sqlite3.Connection, learnings: list[str], intent: str, clock: int, time: str) -> None:
+    if not learnings:
+        return
+    citing = (id_number(intent), clock, pack_time(time))
     db.executemany(
         "INSERT INTO citations VALUES (?, ?, ?, ?) ON CONFLICT (learning, intent) "
         "DO UPDATE SET clock = min(clock, excluded.clock), time = max(time, excluded.time)",
-        [(learning, intent, clock, time) for learning in learnings],
+        [(id_number(learning), *citing) for learning in learnings],
     )
 
 

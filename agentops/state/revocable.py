@@ -4,6 +4,7 @@ import sqlite3
 from functools import cached_property
 
 from agentops.events.verdict import Revocation
+from agentops.state.packing import id_number
 from agentops.state.projection import LedgerProjection
 from agentops.store.event import Body, Event
 
@@ -38,6 +39,11 @@ class RevocableProjection(LedgerProjection):
         """SQL to follow a column of event ids. A revocation's target holds only hex digits."""
         listed = ", ".join(f"'{event_id}'" for event_id in self.revoked)
         return f"NOT IN ({listed})"
+
+    @property
+    def number_not_revoked(self) -> str:
+        """The same, for a column that holds each event's `id_number`."""
+        return f"NOT IN ({', '.join(str(id_number(event_id)) for event_id in self.revoked)})"
 
     def refresh(self) -> None:
         self.__dict__.pop("revoked", None)

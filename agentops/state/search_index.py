@@ -7,6 +7,7 @@ import msgspec
 from agentops.events.intent import Intent
 from agentops.events.verdict import Result, Verdict
 from agentops.state import fulltext, words
+from agentops.state.packing import pack_hex, pack_time, unpack_hex, unpack_time
 from agentops.state.revocable import RevocableProjection
 from agentops.store.event import Body, Event
 
@@ -29,7 +30,10 @@ class Passage(msgspec.Struct, frozen=True, gc=False):
 class SearchIndex(RevocableProjection):
     name = "passages"
     schema = f"""
-        CREATE TABLE passages (id TEXT, part INTEGER, clock INTEGER, type TEXT, passage BLOB, UNIQUE (id, part));
+        CREATE TABLE passages (
+            id BLOB, part INTEGER, clock INTEGER, type TEXT, time INTEGER, text TEXT, intent BLOB, evidence BLOB
+        );
+        CREATE UNIQUE INDEX passages_by_id ON passages (substr(id, 1, 16), part);
         CREATE INDEX findings ON passages (clock) WHERE type = '{FINDING}';
         {fulltext.SCHEMA}
     """
@@ -38,28 +42,35 @@ class SearchIndex(RevocableProjection):
         super().fold(db, event, commit)
         room = _MOST_BYTES_OF_ONE_EVENT
         for part, passage in enumerate(passages_of(event)):
-            packed = msgspec.msgpack.encode(passage)
-            room -= len(packed)
+            evidence = msgspec.msgpack.encode(passage.evidence)
+            room -= len(passage.text.encode()) + len(evidence)
             if room < 0:
                 return
-            values = (event.id, part, event.clock, passage.type, packed)
-            if (added := db.execute("INSERT OR IGNORE INTO passages VALUES (?, ?, ?, ?, ?)", values)).rowcount:
+            place = (bytes.fromhex(event.id), part, event.clock)
+            content = (passage.type, pack_time(passage.time), passage.text, pack_hex(passage.intent), evidence)
+            added = db.execute("INSERT OR IGNORE INTO passages VALUES (?, ?, ?, ?, ?, ?, ?, ?)", place + content)
+            if added.rowcount:
                 title, rest = words.split_title(passage.text)
                 fulltext.add(db, added.lastrowid, title, " ".join([rest, *passage.evidence]))
 
     def matches(self, query: str, limit: int) -> list[tuple[fulltext.Match, Passage]]:
-        found = fulltext.find(self, "passages", query, limit, f"d.id {self.not_revoked}", loose=True)
+        found = fulltext.find(self, "passages", query, limit, self._counts, loose=True)
         return [(match, self._load("d.rowid = ?", match.row)[0]) for match in found]
 
     def findings(self, limit: int) -> list[Passage]:
         """Newest first."""
-        return self._load(
-            f"type = '{FINDING}' AND d.id {self.not_revoked} ORDER BY clock DESC, id, part LIMIT ?", limit
-        )
+        return self._load(f"type = '{FINDING}' AND {self._counts} ORDER BY clock DESC, id, part LIMIT ?", limit)
+
+    @property
+    def _counts(self) -> str:
+        return f"lower(hex(d.id)) {self.not_revoked}"
 
     def _load(self, where: str, *parameters: object) -> list[Passage]:
-        rows = self.rows(f"SELECT passage FROM passages d WHERE {where}", *parameters)
-        return [msgspec.msgpack.decode(packed, type=Passage) for (packed,) in rows]
+        rows = self.rows(f"SELECT id, type, time, text, intent, evidence FROM passages d WHERE {where}", *parameters)
+        return [
+            Passage(event_id.hex(), kind, unpack_time(time), text, unpack_hex(intent), msgspec.msgpack.decode(evidence))
+            for event_id, kind, time, text, intent, evidence in rows
+        ]
 
 
 def passages_of(event: Event[Body]) -> list[Passage]:

@@ -15,7 +15,7 @@ from agentops.store.event import fingerprint
 
 Lapse = Literal["revoked", "unsigned", "voided"]
 
-_LOOKUPS_BEFORE_LISTING = 50
+_LOOKUPS_BEFORE_LISTING = 500
 
 
 @contextlib.contextmanager
@@ -110,7 +110,8 @@ class Validity:
         from agentops.state.event_index import EventIndex
 
         with contextlib.closing(EventIndex(self.verdict_index.repo)) as event_index:
-            return [row[0] for row in event_index.rows("SELECT commit_id FROM events WHERE id = ?", event_id)]
+            commit = event_index.commit_of(event_id)
+        return [commit] if commit else []
 
     def _is_signed(self, commit: str, signers: tuple[str, ...]) -> bool:
         key = f"{commit} {fingerprint(signers)}"

@@ -1,217 +1,226 @@
 """The gate's projection: verdicts and waivers, indexed by the changes that they are about."""
 
+import contextlib
 import sqlite3
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import Protocol, TypeVar
 
 import msgspec
 
 from agentops.events.review_request import ReviewRequest
-from agentops.events.verdict import Result, Revocation, Verdict, Waiver
+from agentops.events.verdict import Result, Revocation
 from agentops.git.changes import Change
+from agentops.git.repo import Repo
+from agentops.state.packing import pack_hex, unpack_hex
 from agentops.state.projection import LedgerProjection
-from agentops.store.event import Body, Event, short
+from agentops.state.verdict_records import JUDGE_FAILS, Record, arriving_key, leaving_key, record_of
+from agentops.state.verdict_records import WAIVER as WAIVER
+from agentops.state.verdict_records import Edge as Edge
+from agentops.state.verdict_records import IndexedVerdict as IndexedVerdict
+from agentops.store import postings, records
+from agentops.store.event import Body, Event
+from agentops.store.postings import Posting
 
-WAIVER = "waiver"
 RECENT_VERDICTS = 200  # How far back a search looks on one path.
 
-
-class IndexedVerdict(msgspec.Struct, frozen=True, array_like=True):
-    """What the gate needs of a verdict or a waiver. `kind` is the verdict's result, or `waiver`."""
-
-    id: str
-    kind: str
-    title: str
-    digest: str
-    base: str | None
-    fork_point: str | None
-    passed_checks: list[str] = []
-    judges: list[tuple[str, str | None]] = []
-    authors: list[str] = []
-    had_premortem: bool = False
-    bases: list[str] = []
-
-    @property
-    def name(self) -> str:
-        return f"{self.kind} {short(self.id)}"
+_READ_AT_ONCE = 1000
+_MOST_REMEMBERED = 20_000
 
 
-class Edge(msgspec.Struct, frozen=True, gc=False):
-    """One verdict or waiver on one change. With `through`, it is a link that rests on those other verdicts."""
+T = TypeVar("T")
 
-    change: Change
-    verdict_id: str
-    through: list[str]
+
+class Source(Protocol):
+    def bucket(self, number: int) -> bytes | bytearray: ...
+
+    def records(self, numbers: list[int]) -> Sequence[Record | None]: ...
+
+
+class _StoredRecords(records.RecordReader):
+    def records(self, numbers: list[int]) -> list[Record]:
+        return [msgspec.msgpack.decode(content, type=Record) for content in self.contents(numbers)]
 
 
 class VerdictIndex(LedgerProjection):
+    """A key finds its own records and now and then others, so each question tests the records that it gets."""
+
     name = "rulings"
-    version = 2
-    mirrored = True
-    # An absent state is stored as '', since NULL equals nothing.
-    schema = """
-        CREATE TABLE verdicts (
-            id TEXT PRIMARY KEY, digest TEXT, judge_fail INTEGER, grants INTEGER, clock INTEGER, verdict BLOB
-        );
-        CREATE INDEX verdicts_by_digest ON verdicts (digest, judge_fail);
-        CREATE TABLE edges (
-            path TEXT, before TEXT, after TEXT, clock INTEGER, verdict TEXT, through TEXT, grants INTEGER
-        );
-        CREATE INDEX edges_forward ON edges (path, before, clock);
-        CREATE INDEX edges_backward ON edges (path, after, clock);
-        CREATE INDEX edges_recent ON edges (path, clock);
-        CREATE INDEX edges_by_verdict ON edges (verdict);
-        CREATE TABLE revocations (target TEXT, id TEXT, PRIMARY KEY (target, id)) WITHOUT ROWID;
-        CREATE TABLE requests (verdict TEXT, id TEXT, PRIMARY KEY (verdict, id)) WITHOUT ROWID;
-        CREATE TABLE commits (id TEXT, commit_id TEXT, PRIMARY KEY (id, commit_id)) WITHOUT ROWID
-    """
+    version = 3
+    schema = records.SCHEMA
+
+    def __init__(self, repo: Repo, pending: str | None = None) -> None:
+        super().__init__(repo, pending)
+        # One verdict is asked for again for each of its paths.
+        self._known_postings: dict[str, list[Posting]] = {}
+        self._known_records: dict[int, Record | None] = {}
+        self._known_verdicts: dict[str, IndexedVerdict] = {}
+
+    @contextlib.contextmanager
+    def folding(self, db: sqlite3.Connection) -> Iterator[None]:
+        self._writer = records.RecordWriter(db)
+        yield
+        self._writer.finish()
+        del self._writer
 
     def fold(self, db: sqlite3.Connection, event: Event[Body], commit: str) -> None:
-        body = event.body
-        if isinstance(body, Revocation):
-            db.execute("INSERT OR IGNORE INTO revocations VALUES (?, ?)", (body.target, event.id))
-        elif isinstance(body, ReviewRequest):
-            db.execute("INSERT OR IGNORE INTO requests VALUES (?, ?)", (body.verdict, event.id))
-        elif isinstance(body, Verdict | Waiver):
-            _fold_verdict(db, event, body)
-        else:
-            return
-        db.execute("INSERT OR IGNORE INTO commits VALUES (?, ?)", (event.id, commit))
+        if found := record_of(event, commit):
+            record, keys = found
+            self._writer.add(keys, event.clock, msgspec.msgpack.encode(record))
+
+    def close(self) -> None:
+        super().close()
+        self._forget()
 
     def get(self, verdict_id: str) -> IndexedVerdict | None:
-        if verdict_id not in self._decoded:
-            stored = self.value("SELECT verdict FROM verdicts WHERE id = ?", verdict_id)
-            if stored is None:
-                return None
-            self._decoded[verdict_id] = msgspec.msgpack.decode(stored, type=IndexedVerdict)
-        return self._decoded[verdict_id]
-
-    @cached_property
-    def _decoded(self) -> dict[str, IndexedVerdict]:
-        """One verdict is asked for again for each of its paths, and it never changes."""
-        return {}
+        if verdict_id not in self._known_verdicts and (record := self._verdict_record(verdict_id)):
+            self._known_verdicts[verdict_id] = record.verdict()
+        return self._known_verdicts.get(verdict_id)
 
     def leaving(self, path: str, before: str | None) -> list[Edge]:
         """PASSes and waivers that start from this state, newest first."""
-        return self._edges("path = ? AND before = ? AND grants", path, before or "")
+        return self._leaving(path, before, lambda record: record.grants)
 
     def leaving_or_requested(self, path: str, before: str | None) -> list[Edge]:
         """The same, and verdicts of which a review was requested."""
-        requested = "EXISTS (SELECT 1 FROM requests WHERE requests.verdict = edges.verdict)"
-        return self._edges(f"path = ? AND before = ? AND (grants OR {requested})", path, before or "")
+        granting = {edge.verdict_id for edge in self.leaving(path, before)}
+        edges = self._leaving(path, before, lambda record: True)
+        return [edge for edge in edges if edge.verdict_id in granting or self.requests(edge.verdict_id)]
 
-    def arriving(self, path: str, after: str | None, limit: int = -1) -> list[Edge]:
+    def arriving(self, path: str, after: str | None, limit: int | None = None) -> list[Edge]:
         """Verdicts of any result that end in this state, newest first."""
-        return self._edges("path = ? AND after = ?", path, after or "", limit=limit)
+        return self._arriving(path, after, lambda record: True, limit)
 
     def recent(self, path: str, limit: int) -> list[Edge]:
-        return self._edges("path = ? AND grants", path, limit=limit)
+        return self._find([path], lambda record: record.edges(path) if record.grants else [], limit)
 
     def changes(self, verdict_id: str) -> list[Change]:
-        rows = self.rows("SELECT path, before, after FROM edges WHERE verdict = ? AND through = ''", verdict_id)
-        return [Change(path, before or None, after or None) for path, before, after in rows]
-
-    def paths(self) -> set[str]:
-        return {row[0] for row in self.rows("SELECT DISTINCT path FROM edges")}
+        record = self._verdict_record(verdict_id)
+        return [record.change(path) for path in record.changes] if record else []
 
     def arriving_after(self, path: str, state: str | None, verdict_id: str) -> list[Edge]:
         """Later PASSes and waivers that end in this state."""
-        later = "path = ? AND after = ? AND grants AND clock > (SELECT clock FROM verdicts WHERE id = ?)"
-        return self._edges(later, path, state or "", verdict_id)
+        earlier = self._verdict_record(verdict_id)
+        return self._arriving(path, state, lambda each: each.grants and each.clock > earlier.clock) if earlier else []
 
     def leaving_after(self, path: str, state: str | None, verdict_id: str) -> list[Edge]:
         """Later verdicts of any result that start from this state."""
-        later = "path = ? AND before = ? AND clock > (SELECT clock FROM verdicts WHERE id = ?)"
-        return self._edges(later, path, state or "", verdict_id)
+        earlier = self._verdict_record(verdict_id)
+        return self._leaving(path, state, lambda record: record.clock > earlier.clock) if earlier else []
 
     def fails_from(self, path: str, before: str | None) -> list[Edge]:
         """FAILs on an edit of this version of a path, newest first."""
-        edges = self._edges("path = ? AND before = ? AND through = '' AND NOT grants", path, before or "")
-        return [edge for edge in edges if (verdict := self.get(edge.verdict_id)) and verdict.kind == Result.FAIL]
+        edges = self._leaving(path, before, lambda record: record.kind == Result.FAIL)
+        return [edge for edge in edges if not edge.through]
 
     def judge_fails(self, digest: str) -> list[str]:
-        return [
-            row[0]
-            for row in self.rows("SELECT id FROM verdicts WHERE digest = ? AND judge_fail = 1 ORDER BY id", digest)
-        ]
+        return sorted(record.id.hex() for record in self._with_digests({digest}) if record.judge_fail)
 
     def on_changes_that_a_judge_failed(self) -> list[str]:
-        query = "SELECT id FROM verdicts WHERE digest IN (SELECT digest FROM verdicts WHERE judge_fail = 1)"
-        return [row[0] for row in self.rows(query)]
+        digests = {unpack_hex(record.about) for record in self._records([JUDGE_FAILS], lambda each: each.judge_fail)}
+        return [record.id.hex() for record in self._with_digests(digests)]
 
     def judge_fails_on(self, change: Change) -> list[str]:
-        judge_fail = "(SELECT judge_fail FROM verdicts WHERE id = edges.verdict)"
-        where = f"path = ? AND after = ? AND before = ? AND through = '' AND {judge_fail}"
-        return [edge.verdict_id for edge in self._edges(where, change.path, change.after or "", change.before or "")]
+        edges = self._arriving(change.path, change.after, lambda record: record.judge_fail)
+        return [edge.verdict_id for edge in edges if edge.change == change and not edge.through]
 
     def authors(self, digest: str) -> set[str]:
-        stored = self.rows("SELECT verdict FROM verdicts WHERE digest = ?", digest)
-        return {author for (each,) in stored for author in msgspec.msgpack.decode(each, type=IndexedVerdict).authors}
+        return {author for record in self._with_digests({digest}) for author in record.authors}
 
     def requests(self, verdict_id: str) -> list[str]:
         """The ids of the requests for a review of this verdict."""
-        return [row[0] for row in self.rows("SELECT id FROM requests WHERE verdict = ? ORDER BY id", verdict_id)]
+        return self._naming(ReviewRequest.type, verdict_id)
 
     def requested(self) -> dict[str, list[str]]:
         """The verdicts of which a review was requested, newest first, each with its later PASSes and waivers."""
-        query = """
-            SELECT asked.id, later.id FROM verdicts asked
-            LEFT JOIN verdicts later ON later.digest = asked.digest AND later.clock > asked.clock AND later.grants
-            WHERE asked.id IN (SELECT verdict FROM requests) ORDER BY asked.clock DESC, asked.id, later.id
-        """
-        found: dict[str, list[str]] = {}
-        for verdict_id, later_id in self.rows(query):
-            answers = found.setdefault(verdict_id, [])
-            if later_id:
-                answers.append(later_id)
+        ids = self._named_by(ReviewRequest.type)
+        found = {}
+        for asked in self._records(ids, lambda record: record.is_verdict and record.id.hex() in ids):
+            same = self._with_digests({unpack_hex(asked.about)})
+            found[asked.id.hex()] = sorted(each.id.hex() for each in same if each.grants and each.clock > asked.clock)
         return found
 
     def any_requests(self) -> bool:
-        return bool(self.rows("SELECT 1 FROM requests LIMIT 1"))
+        return bool(self._records([ReviewRequest.type], lambda record: record.kind == ReviewRequest.type, 1))
 
     def revocations(self, target: str) -> list[str]:
-        return [row[0] for row in self.rows("SELECT id FROM revocations WHERE target = ?", target)]
+        return self._naming(Revocation.type, target)
 
     def revocation_targets(self) -> list[str]:
-        return [row[0] for row in self.rows("SELECT DISTINCT target FROM revocations")]
+        return sorted(self._named_by(Revocation.type))
 
     def commits_of(self, event_id: str) -> list[str]:
         """The commits that hold an event. One may be signed and another not."""
-        return [row[0] for row in self.rows("SELECT commit_id FROM commits WHERE id = ?", event_id)]
+        copies = self.ask(lambda source: self._load(source, self._postings(source, event_id)))
+        return sorted({record.commit.hex() for record in copies if record.id.hex() == event_id})
 
-    def _edges(self, where: str, *parameters: object, limit: int = -1) -> list[Edge]:
-        columns = "path, before, after, verdict, through"
-        query = f"SELECT {columns} FROM edges WHERE {where} ORDER BY clock DESC, verdict LIMIT ?"
-        return [
-            Edge(Change(path, before or None, after or None), verdict, through.split())
-            for path, before, after, verdict, through in self.rows(query, *parameters, limit)
-        ]
+    def ask(self, question: Callable[[Source], T]) -> T:
+        """If the file turns out to be damaged, the whole question is put again to a new one."""
+        return self.use(lambda db: question(_StoredRecords(db)))
 
+    def _verdict_record(self, verdict_id: str) -> Record | None:
+        found = self._records([verdict_id], lambda record: record.is_verdict and record.id.hex() == verdict_id)
+        return found[0] if found else None
 
-def _fold_verdict(db: sqlite3.Connection, event: Event[Body], body: Verdict | Waiver) -> None:
-    candidate = body.candidate if isinstance(body, Waiver) else body.facts.candidate
-    verdict = IndexedVerdict(event.id, WAIVER, event.subject, candidate.digest(), candidate.base, candidate.fork_point)
-    judge_fail = False
-    if isinstance(body, Verdict):
-        facts = body.facts
-        judge_fail = body.result is Result.FAIL and facts.failed_by_judge()
-        verdict = msgspec.structs.replace(
-            verdict,
-            kind=body.result.value,
-            passed_checks=[run.digest for run in facts.checks if run.outcome == "passed"],
-            judges=[(judgement.judge, judgement.digest) for judgement in facts.judgements],
-            authors=facts.authors,
-            had_premortem=bool(facts.premortem) and not facts.premortem_failed,
-            bases=list(body.bases()),
-        )
-    grants = verdict.kind in (Result.PASS, WAIVER)
-    row = (event.id, verdict.digest, judge_fail, grants, event.clock, msgspec.msgpack.encode(verdict))
-    if not db.execute("INSERT OR IGNORE INTO verdicts VALUES (?, ?, ?, ?, ?, ?)", row).rowcount:
-        return
-    # A change outside the scope got in only because it was exempt. Nobody judged it.
-    outside = set(candidate.outside)
-    edges = [(change, "") for change in candidate.changes if change.path not in outside]
-    edges += [(link.change, " ".join(link.verdicts)) for link in candidate.links if link.verdicts]
-    db.executemany(
-        "INSERT INTO edges VALUES (?, ?, ?, ?, ?, ?, ?)",
-        [(c.path, c.before or "", c.after or "", event.clock, event.id, through, grants) for c, through in edges],
-    )
+    def _leaving(self, path: str, before: str | None, wanted: Callable[[Record], bool]) -> list[Edge]:
+        def edges(record: Record) -> list[Edge]:
+            return [edge for edge in record.edges(path) if edge.change.before == before] if wanted(record) else []
+
+        return self._find([leaving_key(path, before)], edges)
+
+    def _arriving(
+        self, path: str, after: str | None, wanted: Callable[[Record], bool], limit: int | None = None
+    ) -> list[Edge]:
+        def edges(record: Record) -> list[Edge]:
+            return [edge for edge in record.edges(path) if edge.change.after == after] if wanted(record) else []
+
+        return self._find([arriving_key(path, after)], edges, limit)
+
+    def _with_digests(self, digests: set[str]) -> list[Record]:
+        return self._records(digests, lambda record: record.is_verdict and unpack_hex(record.about) in digests)
+
+    def _naming(self, kind: str, target: str) -> list[str]:
+        """The ids of the revocations, or of the requests, that are about one event."""
+        found = self._records([f"{kind} {target}"], lambda each: each.kind == kind and each.about == pack_hex(target))
+        return sorted(record.id.hex() for record in found)
+
+    def _named_by(self, kind: str) -> set[str]:
+        return {unpack_hex(record.about) for record in self._records([kind], lambda record: record.kind == kind)}
+
+    def _records(
+        self, keys: Collection[str], wanted: Callable[[Record], bool], limit: int | None = None
+    ) -> list[Record]:
+        return self._find(keys, lambda record: [record] if wanted(record) else [], limit)
+
+    def _find(self, keys: Collection[str], take: Callable[[Record], list[T]], limit: int | None = None) -> list[T]:
+        """What `take` gets from each event with one of these keys, newest first."""
+
+        def search(source: Source) -> list[T]:
+            candidates = [posting for key in keys for posting in self._postings(source, key)]
+            taken: list[T] = []
+            for some in postings.newest_first(candidates, limit or _READ_AT_ONCE):
+                events = {record.id: record for record in self._load(source, some)}
+                for record in sorted(events.values(), key=lambda record: (-record.clock, record.id)):
+                    taken += take(record)
+                if limit is not None and len(taken) >= limit:
+                    break
+            return taken[:limit]
+
+        return self.ask(search)
+
+    def _postings(self, source: Source, key: str) -> list[Posting]:
+        if key not in self._known_postings:
+            if len(self._known_postings) > _MOST_REMEMBERED:
+                self._forget()
+            self._known_postings[key] = postings.find(source.bucket(postings.bucket_of(key)), key)
+        return self._known_postings[key]
+
+    def _load(self, source: Source, wanted: list[Posting]) -> list[Record]:
+        if len(self._known_records) > _MOST_REMEMBERED:
+            self._forget()
+        known = self._known_records
+        if missing := [number for _, number in wanted if number not in known]:
+            known.update(zip(missing, source.records(missing), strict=True))
+        return [record for _, number in wanted if (record := known[number])]
+
+    def _forget(self) -> None:
+        self._known_postings, self._known_records, self._known_verdicts = {}, {}, {}

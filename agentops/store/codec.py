@@ -1,7 +1,9 @@
 """Events as bytes: the JSON payload and the commit message around it. See docs/reference/ledger-format.md."""
 
+import functools
 import re
-from typing import Annotated, TypeVar
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 from blake3 import blake3
@@ -21,8 +23,10 @@ MAX_CLOCK = 2**53
 
 T = TypeVar("T")
 
+_decoder: Callable[[type], msgspec.json.Decoder[Any]] = functools.cache(msgspec.json.Decoder)
 
-class Head(msgspec.Struct, frozen=True):
+
+class Head(msgspec.Struct, frozen=True, gc=False):
     """The keys that every format version keeps, so that any release can follow the chain."""
 
     v: int
@@ -38,7 +42,7 @@ class _Envelope(Head, frozen=True):
     body: msgspec.Raw
 
 
-class Sealed(msgspec.Struct, frozen=True):
+class Sealed(msgspec.Struct, frozen=True, gc=False):
     """A message whose payload hashes to the id that it claims."""
 
     id: str
@@ -47,7 +51,7 @@ class Sealed(msgspec.Struct, frozen=True):
 
 
 def next_clock(parent_clocks: list[int]) -> int:
-    return min(max(parent_clocks, default=0) + 1, MAX_CLOCK)
+    return min(max(parent_clocks) + 1, MAX_CLOCK) if parent_clocks else 1
 
 
 def encode(
@@ -83,10 +87,15 @@ def unseal(message: bytes) -> Sealed:
     parts = message.split(b"\n\n", 2)
     if len(parts) != 3 or len(parts[1]) > MAX_EVENT_BYTES:
         raise Invalid("the message holds no event")
-    event_id = blake3(parts[1]).hexdigest()
-    if not parts[2].startswith(f"Event-Id: {event_id}\n".encode()):
+    _, payload, trailers = parts
+    event_id = blake3(payload).hexdigest()
+    if not trailers.startswith(b"Event-Id: %b\n" % event_id.encode()):
         raise Invalid("the payload does not hash to its Event-Id")
-    return Sealed(event_id, parse(parts[1], Head), parts[1])
+    try:
+        # Nearly every payload is in this release's format, and then `decode` need not parse it again.
+        return Sealed(event_id, parse(payload, _Envelope), payload)
+    except Invalid:
+        return Sealed(event_id, parse(payload, Head), payload)
 
 
 def is_sealed(message: bytes) -> bool:
@@ -101,7 +110,7 @@ def decode(definition: Definition, sealed: Sealed, message: bytes) -> Event[Body
     """The event, once the message says what the payload says and the validator of its type accepts it."""
     if sealed.head.v != FORMAT_VERSION:
         raise Unreadable(f"it has format version {sealed.head.v}")
-    envelope = parse(sealed.payload, _Envelope)
+    envelope = sealed.head if isinstance(sealed.head, _Envelope) else parse(sealed.payload, _Envelope)
     if message != _message(definition, sealed.id, envelope, sealed.payload):
         raise Invalid("the message does not say what the payload says")
     kind = definition.types.get(envelope.type)
@@ -131,18 +140,20 @@ def decode(definition: Definition, sealed: Sealed, message: bytes) -> Event[Body
 def _message(definition: Definition, event_id: str, envelope: _Envelope, payload: bytes) -> bytes:
     heading, extra = definition.labels(envelope.type, event_id, bytes(envelope.body))
     subject = f"{heading}: {envelope.subject}"
-    trailers = [f"Event-Id: {event_id}", f"Event-Type: {envelope.type}"]
-    trailers += [f"{key}: {value}" for key, value in extra.items()]
-    if "\n" in "".join((subject, *trailers)):
+    trailers = f"Event-Id: {event_id}\nEvent-Type: {envelope.type}\n"
+    for key, value in extra.items():
+        trailers += f"{key}: {value}\n"
+    if "\n" in subject or trailers.count("\n") != 2 + len(extra):
         raise Invalid("its subject or a trailer spans lines")
-    return b"%b\n\n%b\n\n%b\n" % (subject.encode(), payload, "\n".join(trailers).encode())
+    return b"\n\n".join((subject.encode(), payload, trailers.encode()))
 
 
 def parse(data: bytes | msgspec.Raw, kind: type[T]) -> T:
     try:
-        return msgspec.json.decode(data, type=kind)
+        parsed: T = _decoder(kind).decode(data)
     except (msgspec.DecodeError, ValueError, RecursionError) as error:
         raise Invalid(f"the payload is malformed: {error}") from error
+    return parsed
 
 
 def _escape_unprintable(payload: bytes) -> bytes:

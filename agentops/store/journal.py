@@ -63,6 +63,12 @@ class Journal(Cache):
         """The event in each commit."""
         return dict(self.rows("SELECT commit_id, event_id FROM written"))
 
+    def each_event_id(self) -> Iterator[str]:
+        last = 0
+        while page := self.rows("SELECT rowid, event_id FROM written WHERE rowid > ? ORDER BY rowid LIMIT 5000", last):
+            yield from (event_id for _, event_id in page)
+            last = page[-1][0]
+
     def forget(self, commit_ids: Collection[str]) -> None:
         def delete(db: sqlite3.Connection) -> None:
             with transaction(db):

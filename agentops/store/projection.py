@@ -47,6 +47,15 @@ class Projection(Cache):
     def fold_problem(self, db: sqlite3.Connection, entry: Entry) -> None:
         """A commit that holds no usable event."""
 
+    @contextlib.contextmanager
+    def folding(self, db: sqlite3.Connection) -> Iterator[None]:
+        """Surrounds each run of calls to `fold`, within its transaction."""
+        yield
+
+    def note_wanted(self) -> bool:
+        """Whether the files were made or wanted before."""
+        return self._seal.note_wanted()
+
     def signature(self) -> str:
         # Events that an earlier release had to skip are read once their type or rule is known.
         reading = f"{self._reader.definition.signature()}{codec.FORMAT_VERSION}{bool(self._reader.borrowed)}"
@@ -201,12 +210,19 @@ def _catch_up(reader: Reader, projections: Sequence[Projection]) -> None:
 
 def _fold_range(reader: Reader, projections: Sequence[Projection], tips: list[str], known: list[str]) -> None:
     targets = [(projection, db) for projection in projections for db in projection._connections]
-    for entry in reader.entries(tips, known):
+    folds = [(projection.fold, db) for projection, db in targets]
+    folds_of_own_types = [(projection.fold, db) for projection, db in targets if projection.folds_own_types]
+    with contextlib.ExitStack() as stack:
         for projection, db in targets:
-            if entry.event is None:
-                projection.fold_problem(db, entry)
-            elif projection.folds_own_types or not isinstance(entry.event.body, (Origin, Merge)):
-                projection.fold(db, entry.event, entry.commit)
+            stack.enter_context(projection.folding(db))
+        for entry in reader.new_entries(tips, known):
+            event = entry.event
+            if event is None:
+                for projection, db in targets:
+                    projection.fold_problem(db, entry)
+                continue
+            for fold, db in folds_of_own_types if type(event.body) in (Origin, Merge) else folds:
+                fold(db, event, entry.commit)
 
 
 def _folded(db: sqlite3.Connection) -> tuple[str | None, list[str]]:

@@ -1,5 +1,6 @@
 """Turns ledger commits into events, checking each against its parents."""
 
+import collections
 import contextlib
 import itertools
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -20,7 +21,9 @@ from agentops.store.heads import Heads
 if TYPE_CHECKING:
     from agentops.store.depths import Depths
 
-_BATCH = 500
+# How many commits are read ahead of the one being checked. They hold nearly all of its parents.
+_AHEAD = 200
+_ASKED_AT_ONCE = 10_000
 
 
 class Entry(msgspec.Struct, frozen=True, gc=False):
@@ -55,8 +58,15 @@ class Chain:
         self._clocks[commit.id] = (sealed.id, sealed.head.clock)
         return sealed
 
+    def knows(self, commit: str) -> bool:
+        return commit in self._clocks or commit in self._stepped_over
+
+    def forget(self, commit: str) -> None:
+        """It is read again if it is needed after all."""
+        self._clocks.pop(commit, None)
+
     def load(self, wanted: Iterable[str]) -> None:
-        if missing := {commit for commit in wanted if commit not in self._clocks and commit not in self._stepped_over}:
+        if missing := {commit for commit in wanted if not self.knows(commit)}:
             for commit in commits.read(self._repo, missing, "--no-walk"):
                 self.note(commit)
 
@@ -87,6 +97,7 @@ class Reader:
         self.repo = repo.with_env(GIT_SHALLOW_FILE="", GIT_NO_LAZY_FETCH="1")
         self.definition = definition
         self.borrowed = borrowed
+        self._empty_tree = repo.empty_tree
 
     def heads(self) -> Heads:
         return heads.find(self.repo, self.definition)
@@ -97,7 +108,7 @@ class Reader:
 
     def state(self, found: Heads | None = None) -> str:
         """Differs whenever the events that can be read differ."""
-        found = found or self.heads()
+        found = found or self.repo.once(("heads", self.definition.ref), self.heads)
         return f"{found.own} {found.others} {self.borrowed} {fingerprint(sorted(self._shallow_view.shallow))}"
 
     def tips(self, found: Heads | None = None, checked: Collection[str] = ()) -> list[str]:
@@ -105,7 +116,7 @@ class Reader:
         found = found or self.heads()
         tips = []
         if found.own:
-            if found.own not in checked and not commits.existing(self.repo, [found.own]):
+            if found.own not in checked and not self._exists(found.own):
                 problem = f"{self.definition.ref} points to {short(found.own)}, which is missing or no commit"
                 raise self.foreign(problem) if self.repo.lookup([found.own])[0] else self.damaged(problem)
             tips.append(found.own)
@@ -115,6 +126,9 @@ class Reader:
                 raise AgentOpsError(f"the borrowed id {self.borrowed!r} is no commit of a {self.definition.noun} here")
             tips.append(self.borrowed)
         return tips
+
+    def _exists(self, commit: str) -> bool:
+        return self.repo.once(("exists", commit), lambda: bool(commits.existing(self.repo, [commit])))
 
     def is_usable(self, tip: str, own: str | None) -> bool:
         return heads.is_usable(self.repo, self.definition, tip, own)
@@ -126,7 +140,8 @@ class Reader:
         """Whether the histories of `tips` hold all of `others`."""
         if set(others) <= set(tips):
             return True
-        beyond = self.repo.attempt("rev-list", "--max-count=1", *others, *(f"^{tip}" for tip in tips), "--")
+        asked = ("rev-list", "--max-count=1", *others, *(f"^{tip}" for tip in tips), "--")
+        beyond = self.repo.once(asked, lambda: self.repo.attempt(*asked))
         return beyond.returncode == 0 and not beyond.stdout
 
     def entries(self, tips: Sequence[str | None], known: Sequence[str | None] = ()) -> Iterator[Entry]:
@@ -135,29 +150,62 @@ class Reader:
         if not wanted:
             return
         chain = Chain(self.repo)
-        stream = commits.read(self.repo, [*wanted, *(f"^{commit}" for commit in known if commit)])
-        # Each batch waits for the next, which holds nearly all of its parents.
-        waiting: list[tuple[commits.Commit, codec.Sealed | Invalid]] = []
+        ahead: collections.deque[tuple[commits.Commit, codec.Sealed | Invalid]] = collections.deque()
+
+        def check_next() -> Entry:
+            commit, sealed = ahead.popleft()
+            for parent in commit.parents:
+                if not chain.knows(parent):
+                    chain.load([parent, *(each for later, _ in ahead for each in later.parents)])
+            chain.forget(commit.id)
+            return self.check(commit, sealed, chain)
+
         with self.naming_damage():
-            while True:
-                batch = [(commit, chain.note(commit)) for commit in itertools.islice(stream, _BATCH)]
-                chain.load(parent for commit, _ in waiting for parent in commit.parents)
-                for commit, sealed in waiting:
-                    yield self.check(commit, sealed, chain)
-                if not batch:
-                    return
-                waiting = batch
+            for commit in commits.read(self.repo, [*wanted, *(f"^{commit}" for commit in known if commit)]):
+                ahead.append((commit, chain.note(commit)))
+                if len(ahead) > _AHEAD:
+                    yield check_next()
+            while ahead:
+                yield check_next()
+
+    def new_entries(self, tips: Sequence[str], known: Sequence[str]) -> Iterable[Entry]:
+        """The same. Within one moment, a few new events are read once for all the projections that lack them."""
+        if known:
+            key = ("entries", self.definition.ref, tuple(tips), tuple(known))
+            few = self.repo.once(key, lambda: list(itertools.islice(self.entries(tips, known), _AHEAD)))
+            if len(few) < _AHEAD:
+                return few
+        return self.entries(tips, known)
+
+    def unchecked_commits(self) -> Iterator[commits.Commit]:
+        """All of the store's commits. Nothing in them may count before `entries_at` has checked it."""
+        with self.naming_damage():
+            yield from commits.read(self.repo, self.tips())
+
+    def entries_at(self, wanted: Collection[str]) -> list[Entry]:
+        """Just these commits, checked as `entries` checks them."""
+        chain = Chain(self.repo)
+        with_parents = [revision for commit in wanted for revision in (commit, f"{commit}^@")]
+        with self.naming_damage():
+            found = {each.id: (each, chain.note(each)) for each in commits.read(self.repo, with_parents, "--no-walk")}
+            return [self.check(*found[commit], chain) for commit in wanted]
 
     def events_at(self, wanted: Iterable[str]) -> Iterator[Event[Body]]:
         """The events of commits that a projection found valid, in the order given."""
+        for commit in self.commits_at(wanted):
+            try:
+                yield self._event(commit, codec.unseal(commit.message))
+            except (Invalid, Unreadable) as error:
+                cache = folder_of(self.repo, "cache")
+                message = f"commit {commit.id} cannot be read: {error}; delete {cache} and try again"
+                raise AgentOpsError(message) from error
+
+    def commits_at(self, wanted: Iterable[str]) -> Iterator[commits.Commit]:
+        """In the order given. Git holds all that it is asked for in memory, so it is asked for some at a time."""
+        waiting = iter(wanted)
         with self.naming_damage():
-            for commit in commits.read(self.repo, wanted, "--no-walk=unsorted"):
-                try:
-                    yield self._event(commit, codec.unseal(commit.message))
-                except (Invalid, Unreadable) as error:
-                    cache = folder_of(self.repo, "cache")
-                    message = f"commit {commit.id} cannot be read: {error}; delete {cache} and try again"
-                    raise AgentOpsError(message) from error
+            while some := list(itertools.islice(waiting, _ASKED_AT_ONCE)):
+                yield from commits.read(self.repo, some, "--no-walk=unsorted")
 
     def damaged(self, problem: str) -> Damaged:
         return Damaged(problem, self.definition.recovery)
@@ -202,7 +250,7 @@ class Reader:
                 raise Invalid("it names other parents than the events before it: one was edited, dropped or moved")
             if sealed.head.clock != clock:
                 raise Invalid(f"its clock is {sealed.head.clock}, but its parents make it {clock}")
-            if commit.tree != self.repo.empty_tree:
+            if commit.tree != self._empty_tree:
                 raise Invalid("the commit holds files")
             return Entry(commit.id, self._event(commit, sealed))
         except Invalid as error:

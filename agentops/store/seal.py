@@ -20,6 +20,15 @@ class Seal:
         except OSError:
             return False
 
+    def note_wanted(self) -> bool:
+        """Whether there was a note. If not, an empty one is left, which seals nothing."""
+        if os.path.exists(self._note):
+            return True
+        with contextlib.suppress(OSError):
+            os.makedirs(os.path.dirname(self._note), exist_ok=True)
+            open(self._note, "ab").close()
+        return False
+
     @contextlib.contextmanager
     def opened(self) -> Iterator[None]:
         """Lets one process at a time write the files. If it fails half-way, the seal stays broken."""

@@ -157,9 +157,9 @@ class Store:
         """Where the remote's ref stood when this clone last asked."""
         return self._remote(remote).last_seen()
 
-    def unpublished(self, remote: str) -> int:
-        """How many events the remote lacked when it was last seen."""
-        return self._remote(remote).unpublished()
+    def unpublished(self, remote: str, besides: Sequence[str] = ()) -> int:
+        """How many events the remote lacked when it was last seen, without those up to the commits `besides`."""
+        return self._remote(remote).unpublished(besides)
 
     def _writer(self) -> Writer:
         from agentops.store.append import Writer

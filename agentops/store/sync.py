@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import time
+from collections.abc import Sequence
 
 import msgspec
 
@@ -65,8 +66,8 @@ class Remote:
         branch = self._definition.branch
         return branch if branch in theirs else self._definition.ref
 
-    def unpublished(self) -> int:
-        published = list(self.seen().values())
+    def unpublished(self, besides: Sequence[str]) -> int:
+        published = [*self.seen().values(), *besides]
         if self._is_team and self._definition.fetched_refs:
             published += refs.listing(self._repo, *self._definition.fetched_refs).values()
         return self._count(self._reader.heads().all(), published)

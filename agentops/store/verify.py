@@ -37,10 +37,10 @@ def verify(reader: Reader) -> VerifyReport:
         f"{ref} is broken, which fails every git fetch" for ref in damage.broken_copies(reader.repo, reader.definition)
     ]
     with contextlib.closing(Journal(reader.repo, reader.definition.ref)) as journal:
-        written = set(journal.event_ids().values())
+        written = set(map(hash, journal.each_event_id()))
     try:
         tips = reader.tips()
-        report, event_ids = _check(reader, tips, [])
+        report, present = _check(reader, tips, [])
     except Damaged as error:
         return VerifyReport(False, 0, damage=[*found, error.problem])
     if holds_foreign(reader, tips, report):
@@ -49,7 +49,7 @@ def verify(reader: Reader) -> VerifyReport:
         return VerifyReport(False, report.events, damage=found)
     if damage.was_filtered(reader.repo, [each.commit for each in report.invalid]):
         found.append(f"git filter-repo has rewritten the {reader.definition.noun}")
-    return msgspec.structs.replace(report, ok=report.ok and not found, damage=found, left_out=len(written - event_ids))
+    return msgspec.structs.replace(report, ok=report.ok and not found, damage=found, left_out=len(written - present))
 
 
 def verify_range(reader: Reader, tips: Sequence[str | None], known: Sequence[str | None]) -> VerifyReport:
@@ -58,7 +58,7 @@ def verify_range(reader: Reader, tips: Sequence[str | None], known: Sequence[str
 
 
 def event_ids(reader: Reader, tips: Sequence[str | None], known: Sequence[str | None]) -> set[str]:
-    return _check(reader, tips, known)[1]
+    return {entry.event.id for entry in reader.entries(tips, known) if entry.event}
 
 
 def holds_foreign(reader: Reader, tips: Sequence[str], report: VerifyReport) -> bool:
@@ -67,8 +67,9 @@ def holds_foreign(reader: Reader, tips: Sequence[str], report: VerifyReport) -> 
     return bool(invalid) and any(invalid.intersection(reader.foreign_roots(tip)) for tip in tips)
 
 
-def _check(reader: Reader, tips: Sequence[str | None], known: Sequence[str | None]) -> tuple[VerifyReport, set[str]]:
-    events: set[str] = set()
+def _check(reader: Reader, tips: Sequence[str | None], known: Sequence[str | None]) -> tuple[VerifyReport, set[int]]:
+    # Events are only counted here, and the hashes of their ids take far less memory than the ids.
+    events: set[int] = set()
     revoked: set[str] = set()
     invalid: list[CommitProblem] = []
     unreadable: list[CommitProblem] = []
@@ -77,7 +78,7 @@ def _check(reader: Reader, tips: Sequence[str | None], known: Sequence[str | Non
             problems = invalid if entry.invalid else unreadable
             problems.append(CommitProblem(entry.commit, entry.problem or ""))
             continue
-        events.add(entry.event.id)
+        events.add(hash(entry.event.id))
         if target := reader.definition.commit_revoked_by(entry.event):
             revoked.add(target)
     unrevoked = [problem for problem in reversed(invalid) if problem.commit not in revoked]

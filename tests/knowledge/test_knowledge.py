@@ -304,7 +304,7 @@ def test_any_order_of_a_teammates_odd_events_gives_one_state(world):
     assert set(found(repo, "paths", paths=["src/a.txt"])) == {odd, one} and health(opened).learnings == 3
 
     def state(store):
-        return [msgspec.structs.replace(each, row=0) for each in store.everything()]
+        return [msgspec.structs.replace(each, row=0) for page in store.pages() for each in page]
 
     expected, entries = state(Learnings(opened)), list(ledger(opened).entries()) * 2
     assert [list(each.votes.values()) for each in expected] == [[], [False], []]

@@ -4,6 +4,7 @@ import random
 import re
 import shutil
 import sqlite3
+import zlib
 from pathlib import Path
 
 import pytest
@@ -17,19 +18,20 @@ from agentops.state import upkeep
 from agentops.state.event_index import EventIndex, Filter
 from agentops.state.memo import Memo
 from agentops.state.verdict_index import VerdictIndex
+from agentops.store import postings
 from agentops.store.seal import Seal
 from benchmarks.synth import Synthesiser
+from tests.state.test_verdict_index import answers
 from tests.world import LEDGER
 
 
 def contents(repo):
-    """The rows of the core projections, in no order."""
-    found = {}
-    for projection in (EventIndex(repo), VerdictIndex(repo)):
-        for (table,) in projection.rows("SELECT name FROM sqlite_master WHERE type = 'table' AND name != 'folded'"):
-            found[projection.name, table] = sorted(map(repr, projection.rows(f"SELECT * FROM {table}")))
-        projection.close()
-    return found
+    """What the core projections say about every event and path."""
+    with contextlib.closing(EventIndex(repo)) as events, contextlib.closing(VerdictIndex(repo)) as verdicts:
+        summaries = list(events.select(Filter()))
+        on_paths = {path: list(events.select(Filter(path=path))) for path in events.paths()}
+        ids = [each.id for each in summaries]
+        return summaries, list(events.commits_in_order()), on_paths, answers(verdicts, ids)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -58,7 +60,8 @@ def test_a_rebuilt_projection_equals_the_incremental_one(world, seed):
     incremental = contents(repo)
     upkeep.rebuild(repo)
 
-    assert incremental["rulings", "edges"] and contents(repo) == incremental
+    assert all(incremental)
+    assert contents(repo) == incremental
 
 
 def deleted(file):
@@ -81,7 +84,7 @@ def rotten_inside(file):
 
 def emptied_of_tables(file):
     with sqlite3.connect(file) as db:
-        db.executescript("DROP TABLE IF EXISTS edges; DROP TABLE IF EXISTS events")
+        db.executescript("DROP TABLE IF EXISTS records; DROP TABLE IF EXISTS events")
     db.close()
 
 
@@ -136,11 +139,12 @@ def cache_with_a_revoked_pass(repo):
 
 def test_a_revocation_that_is_edited_out_of_every_file_still_blocks(repo):
     file = cache_with_a_revoked_pass(repo)
-    for copy in (file, f"{file}.mirror"):
-        times = os.stat(copy)
-        with contextlib.closing(sqlite3.connect(copy, isolation_level=None)) as db:
-            assert db.execute("DELETE FROM revocations").rowcount == 1
-        os.utime(copy, ns=(times.st_atime_ns, times.st_mtime_ns))
+    times = os.stat(file)
+    with contextlib.closing(sqlite3.connect(file, isolation_level=None)) as db:
+        bucket = postings.bucket_of(f"revocation {VerdictIndex(repo.open()).revocation_targets()[0]}")
+        assert db.execute("DELETE FROM buckets WHERE number = ?", (bucket,)).rowcount == 1
+        assert db.execute("DELETE FROM checksums WHERE bucket = ?", (bucket,)).rowcount == 1
+    os.utime(file, ns=(times.st_atime_ns, times.st_mtime_ns))
     assert not gate_commit(repo.open()).allowed
 
 
@@ -148,13 +152,31 @@ def test_rot_that_leaves_no_trace_in_the_file_system_turns_no_block_into_a_pass(
     file = cache_with_a_revoked_pass(repo)
     monkeypatch.setattr(Seal, "is_intact", lambda seal: all(map(os.path.exists, seal._files)))
     sound, dice = file.read_bytes(), random.Random(1)
-    target = VerdictIndex(repo.open()).value("SELECT target FROM revocations").encode()
+    (target,) = VerdictIndex(repo.open()).revocation_targets()
+    posting = (zlib.crc32(f"revocation {target}".encode()) & 0xFFFF).to_bytes(2)
+    telling = b"|".join(map(re.escape, (bytes.fromhex(target), posting)))
     sectors = {start: bytes(512) for start in range(0, len(sound), 4096)}
     bits = {
-        found.start(): bytes([sound[found.start()] ^ 1 << dice.randrange(8)]) for found in re.finditer(target, sound)
+        found.start(): bytes([sound[found.start()] ^ 1 << dice.randrange(8)]) for found in re.finditer(telling, sound)
     }
     for start, rot in (sectors | bits).items():
         file.write_bytes(sound[:start] + rot + sound[start + len(rot) :])
+        assert not gate_commit(repo.open()).allowed, start
+
+
+def test_a_page_that_the_disk_never_wrote_turns_no_block_into_a_pass(repo, monkeypatch):
+    repo.edit("src/a.txt", 1, "revoked")
+    passed = repo.judged()["id"]
+    repo.git("add", "-A")
+    file = Path(VerdictIndex(repo.open()).file)
+    before = file.read_bytes()
+    repo.ao("revoke", passed, "-m", "Wrong")
+    assert not gate_commit(repo.open()).allowed
+    after = file.read_bytes()
+    monkeypatch.setattr(Seal, "is_intact", lambda seal: all(map(os.path.exists, seal._files)))
+
+    for start in range(0, len(before), 4096):
+        file.write_bytes(after[:start] + before[start : start + 4096] + after[start + 4096 :])
         assert not gate_commit(repo.open()).allowed, start
 
 

@@ -1,7 +1,8 @@
 from agentops.state import validity
 
 
-def test_the_answers_stay_the_same_when_many_are_asked_for(repo):
+def test_the_answers_stay_the_same_when_many_are_asked_for(repo, monkeypatch):
+    monkeypatch.setattr(validity, "_LOOKUPS_BEFORE_LISTING", 50)
     repo.edit("src/a.txt", 1, "first")
     revoked = repo.judged()["id"]
     repo.ao("revoke", revoked, "-m", "Wrong")

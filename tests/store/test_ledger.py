@@ -243,7 +243,7 @@ def test_an_oversized_event_from_a_teammate_is_not_indexed(world, body, valid):
     notes(repo, 1)
     rechain(repo, [sealed(message_of(repo, LEDGER), body=body)])
 
-    assert Learnings(repo.open()).everything() == []
+    assert list(Learnings(repo.open()).pages()) == []
     assert ledger(repo.open()).verify().ok is valid
 
 

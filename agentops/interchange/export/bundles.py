@@ -51,7 +51,7 @@ class _Inexpressible(Exception):
 def bundles(repo: Repo, selected: Iterable[Exported | Skipped]) -> Iterator[Bundle | Skipped]:
     with contextlib.closing(Blobs(repo)) as blobs:
 
-        @functools.cache
+        @functools.lru_cache(maxsize=10_000)
         def digest_of(blob: str) -> str:
             if (content := blobs.read(blob)) is None:
                 raise _Inexpressible("its content is not in this clone")

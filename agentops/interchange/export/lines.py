@@ -4,9 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from agentops import schemas
-from agentops.events.ledger import TYPES
-from agentops.git import commits
-from agentops.state import listing
+from agentops.events.ledger import TYPES, ledger
 from agentops.state.event_index import EventIndex
 from agentops.store import codec
 from agentops.store.event import Actor, EventId
@@ -14,8 +12,8 @@ from agentops.store.event import Actor, EventId
 
 def lines(event_index: EventIndex, ids: list[str]) -> Iterator[bytes]:
     """Each stored payload with its id put in front, so that a reader can check the id. No ids means all."""
-    wanted = listing.commits_in_order(event_index, ids=ids, intents=ids)
-    for commit in commits.read(event_index.repo, wanted, "--no-walk=unsorted"):
+    wanted = event_index.commits_in_order(ids=ids, intents=ids)
+    for commit in ledger(event_index.repo).reader.commits_at(wanted):
         sealed = codec.unseal(commit.message)
         yield b'{"id":"%b",%b' % (sealed.id.encode(), sealed.payload.lstrip()[1:].replace(b"\n", b" "))
 
