@@ -235,6 +235,9 @@ class RebaseMatcher:
         landed = self._landed.get(change.path, [])
         in_history = {state for step in landed for state in (step.before, step.after)}
         lost = [edit for edit in beneath if edit.after not in in_history][:_LOST_BASES]
+        ruled_out = (self._added_lines.rule_out(change.path, edit.after, change) for edit in lost)
+        if change.path not in self._committed_states and all(ruled_out):
+            return None
         recovered = [edit for edit in reversed(lost) if self._reconstructor.recover(edit, landed[:_LOST_BASES])]
         if not recovered:
             return None
