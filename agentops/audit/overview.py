@@ -15,7 +15,6 @@ from agentops.events.learning import Learning
 from agentops.events.ledger import ledger
 from agentops.events.verdict import Verdict
 from agentops.git.repo import Repo
-from agentops.state import listing
 from agentops.state.event_index import EventIndex
 from agentops.state.validity import Validity, in_force
 from agentops.store.event import Body, Event
@@ -75,11 +74,11 @@ def overview(repo: Repo, audit: Audit, *, whole_ledger: bool = False) -> Overvie
     types = [kind.type for kind in (Intent, Verdict, Closure, Learning, ImportedVerdict)]
     with contextlib.closing(EventIndex(repo)) as event_index, in_force(repo) as validity:
         if whole_ledger:
-            wanted = listing.commits_in_order(event_index, types)
+            wanted = event_index.commits_in_order(types)
         elif behind := _intents_behind(event_index, audit):
-            wanted = listing.commits_in_order(event_index, types, intents=behind)
+            wanted = event_index.commits_in_order(types, intents=behind)
         else:
-            wanted = []
+            wanted = iter(())
         fold = _Fold(event_index, validity, audit)
         for event in ledger(repo).events_at(wanted):
             fold.take(event)

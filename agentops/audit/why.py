@@ -80,7 +80,7 @@ def _of_commit(event_index: EventIndex, commit: str) -> Trace:
     repo, head = event_index.repo, event_index.repo.head()
     tip = head if head and history.is_ancestor(repo, commit, head) else commit
     commits = _covered(Auditor(event_index, tip), graph.walk(repo, [commit], "-1"))
-    links = [event_index.find(each) for each in listing.mentioning(event_index, ImportedLink.type, commit)]
+    links = [event_index.find(each) for each in event_index.mentioning(ImportedLink.type, commit)]
     intents, tree = trace_tree.build(event_index, [*_grants(commits), *links], commits)
     return Trace("commit", commit, commit, commits[0].changes, commits, intents, tree)
 

@@ -7,10 +7,8 @@ from msgspec.structs import replace
 
 from agentops import policy
 from agentops.events.intent import Intent
-from agentops.events.ledger import ledger
 from agentops.events.work import Handoff
 from agentops.gate import Uncovered
-from agentops.git import remotes
 from agentops.git.repo import Repo
 from agentops.install.gate_state import gate_off
 from agentops.items import handoffs
@@ -21,6 +19,7 @@ from agentops.state.handoffs import HandoffNote
 from agentops.state.review_queue import WaitingReview
 from agentops.state.validity import Lapse
 from agentops.status.next_step import next_step
+from agentops.status.unpublished import unpublished
 from agentops.status.work import ItemStatus, current_work
 
 _RETIRED = f"the trunk has deleted {policy.POLICY_FILE}"
@@ -58,7 +57,7 @@ def status(repo: Repo, *, refresh: bool = False) -> Status:
     repo.require_work_tree()
     repo = repo.at_one_moment()
     policy.in_work_tree(repo)
-    off_and_unpublished = background.start(lambda: (gate_off(repo), _unpublished(repo)))
+    off_and_unpublished = background.start(lambda: (gate_off(repo), unpublished(repo)))
     branch = repo.branch()
     email = repo.env.get("GIT_COMMITTER_EMAIL") or repo.config("user.email") or ""
     with contextlib.closing(EventIndex(repo)) as event_index, validity.in_force(repo) as in_force:
@@ -69,7 +68,7 @@ def status(repo: Repo, *, refresh: bool = False) -> Status:
     handoff = background.start(lambda: handoffs.first_to_read(repo, branch, email) if has_handoffs else None)
     work = current_work(repo)
     intent = work.intent
-    off, unpublished = off_and_unpublished()
+    off, not_published = off_and_unpublished()
     work = replace(
         work,
         item=_item(repo, intent.body if intent else _done_intent(repo), refresh),
@@ -104,18 +103,10 @@ def status(repo: Repo, *, refresh: bool = False) -> Status:
         uncovered=work.uncommitted.uncovered,
         committed_uncovered=work.committed.uncovered if work.committed else [],
         events=events,
-        unpublished=events if unpublished is None else unpublished,
+        unpublished=events if not_published is None else not_published,
         problems=len(problems),
         next=next_step(repo, work),
     )
-
-
-def _unpublished(repo: Repo) -> int | None:
-    """None if nothing was ever published. Git would walk the whole ledger to count that."""
-    remote = remotes.team_remote(repo)
-    if not remote:
-        return 0
-    return ledger(repo).unpublished(remote) if ledger(repo).last_seen(remote) else None
 
 
 def _done_intent(repo: Repo) -> Intent | None:

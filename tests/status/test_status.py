@@ -1,3 +1,10 @@
+import sys
+
+from agentops.events.ledger import LEDGER_REF, ledger
+from agentops.events.work import Handoff
+from agentops.status import overview
+
+
 def status(clone):
     return clone.ao("status", "--json").json
 
@@ -95,3 +102,36 @@ def test_a_teammates_work_is_covered_after_a_plain_pull(world, ann):
     bob.git("pull")
     bob.ao("gate", "range", "HEAD^..HEAD")
     assert status(bob)["intent"] is None
+
+
+def test_the_count_of_unpublished_events_follows_new_events_a_rewind_and_a_sync(ann):
+    def unpublished():
+        return overview.status(ann.open()).unpublished
+
+    def add(count):
+        ledger(ann.open()).append_all([("Note", Handoff("Note"))] * count)
+
+    ledger(ann.open()).sync()
+    assert unpublished() == 0
+    add(3)
+    assert [unpublished(), unpublished()] == [3, 3]
+    add(2)
+    assert unpublished() == 5
+    ann.git("update-ref", LEDGER_REF, f"{LEDGER_REF}~4")
+    assert unpublished() == 1
+    ledger(ann.open()).sync()
+    assert unpublished() == 0
+
+
+def test_a_bare_status_asks_git_nothing_twice_and_loads_no_click(world, ann):
+    ann.edit("src/a.txt", 1, "judged")
+    ann.judged()
+    with_click = ann.ao("status", "--refresh").out
+    trace = world.folder / "trace"
+
+    ran = ann.run(sys.executable, "-IX", "importtime", "-m", "agentops", "status", GIT_TRACE=trace)
+
+    commands = [line.partition("built-in: ")[2] for line in trace.read_text().splitlines() if "built-in: " in line]
+    assert ran.out == with_click
+    assert "click" not in ran.err
+    assert len(commands) == len(set(commands))
