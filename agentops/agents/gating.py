@@ -1,7 +1,7 @@
 """Asks the gate before a commit or a push for which git will run no hook, and publishes the ledger as its hook would.
 
 That is so in Gemini CLI's shell, with jj, and in a clone whose gate is off. The command has not started yet, so its
-steps are played through on a copy of the index. A script whose result cannot be known that way has to be split up.
+steps are simulated on a copy of the index. A script whose result cannot be known that way has to be split up.
 """
 
 import contextlib
@@ -35,11 +35,11 @@ _INTERACTIVE = ("-p", "--patch", "--interactive", "--pathspec-from-file")
 def denial(script: str, folder: str, *, hooks_are_off: bool) -> str | None:
     """`hooks_are_off` says that the agent's shell empties core.hooksPath."""
     with contextlib.ExitStack() as cleanup:
-        rehearsals: dict[str, _Rehearsal] = {}
+        simulations: dict[str, _Simulation] = {}
         earlier = _Earlier(shell.stops_at_failure(script))
         for call, git in _with_aliases(shell.calls(script, folder)):
             command = _command(call, git)
-            if command not in _Rehearsal.COMMANDS:
+            if command not in _Simulation.COMMANDS:
                 earlier.note(call, git, command)
                 continue
             place = _folder(call, git)
@@ -47,9 +47,9 @@ def denial(script: str, folder: str, *, hooks_are_off: bool) -> str | None:
             if root is None:
                 continue
             try:
-                if root not in rehearsals:
-                    rehearsals[root] = _Rehearsal(Repo.open(root), cleanup, earlier, hooks_are_off=hooks_are_off)
-                reason = rehearsals[root].play(command, call, git, place)
+                if root not in simulations:
+                    simulations[root] = _Simulation(Repo.open(root), cleanup, earlier, hooks_are_off=hooks_are_off)
+                reason = simulations[root].step(command, call, git, place)
             except AgentOpsError as error:
                 return f"the gate cannot answer: {error}"
             if reason:
@@ -86,7 +86,7 @@ class _Earlier:
             self.changed_files, self.passed = True, False
 
 
-class _Rehearsal:
+class _Simulation:
     """One repository, as the script would leave it. Only loose objects are written, and the ledger is synced."""
 
     COMMANDS = ("git add", "git rm", "git commit", "git push", "jj commit", "jj git push")
@@ -106,7 +106,7 @@ class _Rehearsal:
         self._head_is_known = True
         self._removed_files = False
 
-    def play(self, command: str, call: shell.Call, git: GitLine | None, folder: str) -> str | None:
+    def step(self, command: str, call: shell.Call, git: GitLine | None, folder: str) -> str | None:
         if "--dry-run" in call.words or "--help" in call.words or (git and command != "git commit" and git.has("-n")):
             return None
         if git and not self._off:

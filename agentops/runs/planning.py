@@ -28,6 +28,7 @@ from agentops.runtimes.identity import current_person
 from agentops.runtimes.job import Reply
 from agentops.state.event_index import EventIndex
 from agentops.store.event import Event, short
+from agentops.wording import plural
 
 MAX_INTENTS = 50
 NOTHING_LEFT = "this branch has all of the plan already, so nothing was built or judged"
@@ -197,8 +198,7 @@ class Planning:
         if len(assignments) == 1:
             detail = f"intent {short(to_do[0].id)}: {to_do[0].subject}"
             return replace(result, assignments=assignments, intent=to_do[0].id, detail=detail)
-        last = assignments[-1].wave
-        detail = f"{len(assignments)} intents in {last} {'wave' if last == 1 else 'waves'}"
+        detail = f"{len(assignments)} intents in {plural(assignments[-1].wave, 'wave')}"
         return replace(result, assignments=assignments, detail=detail)
 
     def _close(self, replaced: list[Assignment]) -> None:

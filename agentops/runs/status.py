@@ -1,14 +1,17 @@
 """Where a run stands: its events, and what only this clone knows."""
 
 import contextlib
-from collections.abc import Iterator
+import shlex
+from collections.abc import Container, Iterator
 
 import msgspec
 from msgspec.structs import replace
 
+from agentops import paths
 from agentops.errors import AgentOpsError
 from agentops.events.run import Assignment, Kind, NextWork, Options, Run, Step, TaskEnd
 from agentops.events.verdict import Result
+from agentops.git import changes
 from agentops.git import history as git_history
 from agentops.git.repo import Repo
 from agentops.knowledge import pool
@@ -18,6 +21,8 @@ from agentops.runs.run_dir import LAST_ERROR, RunDir
 from agentops.runs.runner import cost_of, explained, tip_of
 from agentops.state.event_index import EventIndex
 from agentops.state.runs import History, Runs
+
+_MOST_STASHED_BY_NAME = 10
 
 
 class RunSummary(msgspec.Struct, frozen=True):
@@ -121,8 +126,33 @@ def of(repo: Repo, run_id: str) -> RunStatus:
         next_work=looked_back.next_work if looked_back else [],
         pushed=bool(recorded.end and recorded.end.pushed),
         pull_request=(recorded.end.pull_request or None) if recorded.end else None,
-        next=list(recorded.next_commands()) if run_dir.exists() and not held else [],
+        next=list(_next_commands(repo, recorded)) if run_dir.exists() and not held else [],
     )
+
+
+def _next_commands(repo: Repo, recorded: History) -> Iterator[str]:
+    """The merge is named only while it is due, and after whatever it needs in order to work."""
+    branch = names.branch(recorded.run)
+    merge = f"git merge {branch}"
+    for command in recorded.next_commands():
+        if command != merge:
+            yield command
+            continue
+        tip = repo.resolve(f"refs/heads/{branch}")
+        if tip is None or git_history.is_ancestor(repo, tip, "HEAD"):
+            continue
+        if edited := _uncommitted_among(repo, changes.between(repo, recorded.run.body.base, tip)):
+            named = [f":/{paths.native(paths.literal(path))}" for path in edited]
+            only = f" -- {shlex.join(named)}" if len(named) <= _MOST_STASHED_BY_NAME else ""
+            yield f"git stash -u{only} && {merge}"
+        else:
+            yield merge
+
+
+def _uncommitted_among(repo: Repo, changed: Container[str]) -> list[str]:
+    """Git refuses to merge over these, even if they hold just what the merge would bring."""
+    entries = repo.stream("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
+    return [path for entry in entries if (path := paths.spell(entry[3:])) in changed]
 
 
 def _reason(run_dir: RunDir, recorded: History) -> str:

@@ -149,6 +149,12 @@ def test_from_validate_judges_a_copy_of_the_uncommitted_work(crew):
     report = crew.run("rpi", "start", intent, "--from", "validate")
     assert crew.calls == [] and crew.repo.git("diff", "--name-only", report["branch"]) == "docs/guide.md"
 
+    (merge,) = report["next"]
+    crew.repo.sh(merge, cwd="docs")
+    assert crew.repo.git("rev-parse", "HEAD") == report["commit"]
+    assert crew.repo.git("diff", "--name-only") == "docs/guide.md"
+    assert crew.repo.ao("rpi", "status", "--json").json["next"] == []
+
 
 def test_a_useless_plan_or_a_crashed_worker_is_named_and_tried_again_on_resume(crew):
     crew.plans(PLAN | {"scope": ["/etc"]})

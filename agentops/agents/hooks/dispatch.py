@@ -8,6 +8,7 @@ from agentops.agents.adoption import adopted_root, note_agent_gate, read_text
 from agentops.agents.hooks import protocol
 from agentops.agents.hooks.protocol import Message
 from agentops.errors import AgentOpsError
+from agentops.process.startup import import_msgspec_alone
 
 TYPE_CHECKING = False  # Importing typing would take as long as all the rest.
 if TYPE_CHECKING:
@@ -62,8 +63,8 @@ def respond(message: Message) -> dict[str, object] | None:
     root = adopted_root(message.folder)
     if root is None:
         return None
+    import_msgspec_alone()
     if hooks == ["prompt"]:
-        _import_msgspec_alone()
         from agentops.agents.hooks import prompts
 
         text = prompts.learnings(message, root)
@@ -71,17 +72,6 @@ def respond(message: Message) -> dict[str, object] | None:
     from agentops.agents.hooks import turns
 
     return turns.respond(hooks[0], message, root, worker=worker)
-
-
-def _import_msgspec_alone() -> None:
-    """msgspec loads typing_extensions if that is installed. It works without, and the hook is a twentieth quicker."""
-    if "typing_extensions" in sys.modules:
-        return
-    sys.modules["typing_extensions"] = None  # type: ignore[assignment]
-    try:
-        import msgspec  # noqa: F401
-    finally:
-        del sys.modules["typing_extensions"]
 
 
 def _copilot_has_its_own() -> bool:
@@ -113,6 +103,7 @@ def _gate(message: Message) -> str | None:
         note_agent_gate(root)
     if not guards.may_pass_the_git_hooks(message.command, message.command_folder, hooks_are_off=hooks_are_off):
         return None
+    import_msgspec_alone()
     from agentops.agents import gating
 
     return gating.denial(message.command, message.command_folder, hooks_are_off=hooks_are_off)
@@ -127,6 +118,7 @@ def _about_edits(message: Message, hooks: list[str]) -> str:
     checks = "checks" in hooks and "on_edit" in read_text(f"{root}/.agentops.toml")
     if not (checks or "scope" in hooks or "learnings" in hooks):
         return ""
+    import_msgspec_alone()
     from agentops.agents.hooks import edits
 
     return edits.advice(message, root, files, scope="scope" in hooks, learnings="learnings" in hooks, checks=checks)

@@ -20,7 +20,7 @@ def advice(message: Message, root: str, files: list[str], *, scope: bool, learni
     edited = [path for path in relative if path.split("/")[0] not in ("..", ".git")]
     if not edited:
         return ""
-    repo = Repo.open(root)
+    repo = Repo.open(root).at_one_moment()
     said = _before_the_edit(repo, message, edited, scope=scope, learnings=learnings) if scope or learnings else []
     if checks:
         from agentops.agents.hooks import quick_checks

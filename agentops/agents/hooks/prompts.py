@@ -20,7 +20,7 @@ def learnings(message: Message, root: str) -> str:
     asked = _typed_by_the_user(message.prompt.strip())
     if not asked:
         return ""
-    repo = Repo.open(root)
+    repo = Repo.open(root).at_one_moment()
     memory = Memory(repo, message)
     found = inject.inject(repo, asked, budget=_BUDGET, limit=_MOST, skip=memory.shown())
     memory.show([hit.id for hit in found.learnings])

@@ -17,7 +17,7 @@ from agentops.scrub import one_line, scrub
 
 
 def respond(hook: str, message: Message, root: str, *, worker: bool) -> dict[str, object] | None:
-    repo = Repo.open(root)
+    repo = Repo.open(root).at_one_moment()
     memory = Memory(repo, message)
     if hook == "briefing" and message.borrowed:
         # Copilot runs the same hook once from each of Claude Code's settings files.
