@@ -99,7 +99,7 @@ class _Simulation:
         # With that variable, the answer would count this very hook as the gate.
         off = gate_off(as_in_the_shell.with_env(GEMINI_CLI=""))
         # Git's own commands still run their hooks beside jj.
-        self._off = off.hooks if off and off.cause != "jj" else []
+        self._absent_hooks = off.hooks if off and off.cause != "jj" else []
         self._index = cleanup.enter_context(trees.private_index(repo, copy=True))
         self._new_head: str | None = None
         self._index_is_known = True
@@ -109,14 +109,14 @@ class _Simulation:
     def step(self, command: str, call: shell.Call, git: GitLine | None, folder: str) -> str | None:
         if "--dry-run" in call.words or "--help" in call.words or (git and command != "git commit" and git.has("-n")):
             return None
-        if git and not self._off:
+        if git and not self._absent_hooks:
             return None
         if git is None:
             return self._jj_commit() if command == "jj commit" else self._jj_push(call, folder)
         if command == "git commit":
             return self._commit(git)
         if command == "git push":
-            return self._push(git) if "pre-push" in self._off else None
+            return self._push(git) if "pre-push" in self._absent_hooks else None
         # Here the removed files are still on disk, where `git add` would find them again.
         if git.has("-i", "-e", "--edit", *_INTERACTIVE) or (command == "git add" and self._removed_files):
             self._index_is_known = False
@@ -144,10 +144,10 @@ class _Simulation:
             committed = self._only(git)
         if self._earlier.changed_files or not self._index_is_known:
             self._head_is_known = False
-            if "pre-commit" not in self._off or self._earlier.passed:
+            if "pre-commit" not in self._absent_hooks or self._earlier.passed:
                 return None
             return _split_up("git commit", "only `git add`")
-        if "pre-commit" in self._off and (reason := _blocked(committed, gate.gate_commit(committed))):
+        if "pre-commit" in self._absent_hooks and (reason := _blocked(committed, gate.gate_commit(committed))):
             return reason
         self._advance(committed, amend=git.has("--amend"))
         return None

@@ -19,7 +19,7 @@ from agentops.render import events, output
 from agentops.render import runs as words
 from agentops.render.progress import Reporter
 from agentops.runs import runs, status
-from agentops.runs.planning import Objective
+from agentops.runs.objective import Objective
 from agentops.store.event import Actor, Event, short
 
 _SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600}

@@ -1,18 +1,17 @@
 """Linked worktrees for hands-free runs, their branches, and the refs that keep unfinished work."""
 
 import contextlib
-import fcntl
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 
 from agentops import paths
 from agentops.errors import GitError
 from agentops.git import changes, history, trees
 from agentops.git.commits import DURABLE
 from agentops.git.repo import Repo
-from agentops.process import bounded
+from agentops.process import bounded, locks
 
 # Deleting a ref locks packed-refs, which tasks that end together would otherwise give up on.
 _PATIENT = ("-c", "core.packedRefsTimeout=10000", "-c", "reftable.lockTimeout=10000")
@@ -139,9 +138,8 @@ class _SourceFiles:
     def __contains__(self, path: object) -> bool:
         parts = paths.native(str(path)).split("/")
         for depth in range(1, len(parts)):
-            if parts[depth - 1] == "node_modules" or os.path.exists(
-                os.path.join(self._root, *parts[:depth], "pyvenv.cfg")
-            ):
+            is_a_venv = os.path.exists(os.path.join(self._root, *parts[:depth], "pyvenv.cfg"))
+            if is_a_venv or parts[depth - 1] == "node_modules":
                 return False
         name = os.path.join(self._root, *parts)
         return os.path.islink(name) or not os.path.isdir(name)
@@ -154,13 +152,6 @@ def _without_location(repo: Repo) -> Repo:
     return Repo(repo.root, repo.git_dir, repo.common_dir, bare=repo.bare, env=env)
 
 
-@contextlib.contextmanager
-def _one_at_a_time(repo: Repo) -> Iterator[None]:
+def _one_at_a_time(repo: Repo) -> contextlib.AbstractContextManager[None]:
     """These commands read every worktree's files, and die on one that another is still writing."""
-    folder = os.open(os.path.join(repo.common_dir, "objects"), os.O_RDONLY)
-    try:
-        with contextlib.suppress(OSError):
-            fcntl.flock(folder, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(folder)
+    return locks.on_folder(os.path.join(repo.common_dir, "objects"))

@@ -20,7 +20,7 @@ Approval = Literal["untrusted", "on-failure", "on-request", "never"]
 S = TypeVar("S", bound=msgspec.Struct)
 
 # Any other value may let an agent do more without asking.
-_MODEST = ("interactive", "plan", "default", "manual", "dontAsk", "read-only", "untrusted", "on-request")
+_GRANT_NOTHING = ("interactive", "plan", "default", "manual", "dontAsk", "read-only", "untrusted", "on-request")
 _ANY_CASE = ("cli", "mode", "provider", "scope", "sandbox_mode", "approval_policy")
 
 
@@ -51,7 +51,7 @@ class Settings(msgspec.Struct, frozen=True, omit_defaults=True):
         """The values that widen what the agent may do."""
         claude = () if self.cli == "codex" else (self.permission_mode, *(self.allowed_tools or ()))
         codex = () if self.cli == "claude" else (self.sandbox_mode, self.approval_policy)
-        return [value for value in (self.mode, *claude, *codex) if value and value not in _MODEST]
+        return [value for value in (self.mode, *claude, *codex) if value and value not in _GRANT_NOTHING]
 
 
 class Defaults(Settings, frozen=True):

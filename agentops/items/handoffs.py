@@ -5,12 +5,12 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from agentops import paths
 from agentops.errors import AgentOpsError
 from agentops.events.intent import Intent
 from agentops.events.ledger import ledger
 from agentops.events.work import Handoff, HandoffClosure
 from agentops.git.repo import Repo
+from agentops.git.uncommitted import uncommitted_paths
 from agentops.state import own_intents, runs
 from agentops.state.event_index import EventIndex, Filter
 from agentops.state.handoffs import HandoffNote, Handoffs, note_of
@@ -36,11 +36,8 @@ def new(
     item: str | None = None,
 ) -> HandoffNote:
     """`intent` is an id prefix, and defaults to the open intent of this branch. `item` defaults to that intent's."""
-
-    event_index, branch = EventIndex(repo), repo.branch()
-    about = (
-        event_index.find(intent, Intent) if intent is not None else own_intents.current(event_index, include_done=True)
-    )
+    event_index = EventIndex(repo)
+    about = own_intents.current(event_index, include_done=True) if intent is None else event_index.find(intent, Intent)
     if item is not None:
         from agentops.items.items import key_of
 
@@ -55,11 +52,11 @@ def new(
         recipient=recipient.strip(),
         intent=about.id if about else None,
         item=item,
-        branch=branch,
+        branch=repo.branch(),
     )
     if not handoff.searchable_text():
         raise AgentOpsError("the handoff is empty: give a summary, a next step, a blocker or a question")
-    left = _uncommitted(repo)
+    left = [] if repo.bare else uncommitted_paths(repo, fold_new_folders=True)
     to_finish = [
         f"{_RUN_STATES[run.state]}: {run.next_command}" for run in runs.pending(repo) if run.state in _RUN_STATES
     ]
@@ -97,17 +94,9 @@ def resolve(event_index: EventIndex, actor: Actor, prefix: str | None) -> Handof
 
 
 def close(repo: Repo, actor: Actor, note: HandoffNote, reason: str = "") -> HandoffNote:
-
     if note.open:
         ledger(repo).append(note.subject, HandoffClosure(note.id, reason.strip()), actor)
     return Handoffs(repo).get(note.id)
-
-
-def _uncommitted(repo: Repo) -> list[str]:
-    if repo.bare:
-        return []
-    entries = repo.without_hooks().stream("status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal")
-    return [paths.spell(entry[3:]) for entry in entries]
 
 
 def _filled(texts: Iterable[str]) -> list[str]:

@@ -11,6 +11,8 @@ from agentops.git.repo import Repo
 from agentops.items import defaults, placeholders, prompts, templates
 from agentops.items.templates import Front, Template
 
+_HOW_TO_WRITE_ONE = "write {{name}} or {{name|fallback}}, with no space before the bar"
+
 
 class TemplateProblem(msgspec.Struct, frozen=True):
     """An error stops a run, or garbles its prompt. Anything else is a warning."""
@@ -52,7 +54,7 @@ def _errors(template: Template) -> Iterator[str]:
     for key in template.unknown_keys:
         yield f"unknown key {key!r}{_nearest(key, Front.__struct_fields__)}"
     for found in re.finditer(r"(?<!\$)\{\{[^}\n]{0,40}\}{0,2}", placeholders.PLACEHOLDER.sub("", template.body)):
-        yield f"{found[0]!r} is no placeholder: " + "write {{name}} or {{name|fallback}}, with no space before the bar"
+        yield f"{found[0]!r} is no placeholder: {_HOW_TO_WRITE_ONE}"
 
 
 def _warnings(repo: Repo, template: Template, known: set[str]) -> Iterator[str]:
@@ -73,4 +75,5 @@ def writes_sidecar(template: Template) -> bool:
 
 
 def _nearest(word: str, words: Sequence[str]) -> str:
-    return "".join(f"; did you mean {match}?" for match in get_close_matches(word, words, n=1))
+    close = get_close_matches(word, words, n=1)
+    return f"; did you mean {close[0]}?" if close else ""

@@ -44,7 +44,7 @@ class TemplateRequest(msgspec.Struct, frozen=True):
     timeout: float = 3600
 
 
-class Plan(msgspec.Struct, frozen=True):
+class PreparedStep(msgspec.Struct, frozen=True):
     template: str
     item: str | None
     settings: Settings
@@ -74,20 +74,20 @@ class TemplateRun:
     def prompt(self) -> str:
         return self._render(self._template)
 
-    def plans(self) -> list[Plan]:
+    def prepared(self) -> list[PreparedStep]:
         """What would run, in order."""
-        return [self._plan(template) for template in self._steps()]
+        return [self._prepare(template) for template in self._steps()]
 
     def outcomes(self, actor: Actor, progress: Progress) -> Iterator[TemplateResult]:
         """A step that fails is the last."""
         steps = self._steps()
-        for plan in self.plans():
-            programs.require(plan.settings.cli or "")
+        for step in self.prepared():
+            programs.require(step.settings.cli or "")
         if self._issue:
             items.track(self._repo, actor, self._issue)
         for template in steps:
-            # Planned again, so that the prompt has what the triage found.
-            outcome = self._start(template, self._plan(template), actor, progress)
+            # Prepared again, so that the prompt has what the triage found.
+            outcome = self._start(template, self._prepare(template), actor, progress)
             yield outcome
             if outcome.reply.error:
                 return
@@ -114,7 +114,7 @@ class TemplateRun:
     def _render(self, template: Template) -> str:
         return prompts.render(self._repo, template, self._subject(), self._request.variables)
 
-    def _plan(self, template: Template) -> Plan:
+    def _prepare(self, template: Template) -> PreparedStep:
         key, records = self._issue.ref.key if self._issue else None, template.front.records
         if not template.front.active:
             raise AgentOpsError(f"the template {template.id} is not active; see {template.source}")
@@ -123,7 +123,7 @@ class TemplateRun:
         settings, prompt = self._settings(template), self._render(template)
         if records:
             prompt += "\n\n" + answers.instruction(records, key, interactive=settings.mode == "interactive")
-        return Plan(template.id, key, settings, prompt)
+        return PreparedStep(template.id, key, settings, prompt)
 
     def _settings(self, template: Template) -> Settings:
         """A flag beats the template, which beats the team's defaults."""
@@ -161,13 +161,13 @@ class TemplateRun:
                 f"to allow that, give it on the command line, or run: {remedy}"
             )
 
-    def _start(self, template: Template, plan: Plan, actor: Actor, progress: Progress) -> TemplateResult:
-        settings, interactive = plan.settings, plan.settings.mode == "interactive"
+    def _start(self, template: Template, step: PreparedStep, actor: Actor, progress: Progress) -> TemplateResult:
+        settings, interactive = step.settings, step.settings.mode == "interactive"
         records = None if interactive else template.front.records
         job = Job(
             runtime=settings.cli or "",
             role="reader" if _only_reads(settings) else "worker",
-            prompt=plan.prompt,
+            prompt=step.prompt,
             folder=self._repo.root,
             schema=answers.schema(records) if records else None,
             model=settings.model,
@@ -180,24 +180,24 @@ class TemplateRun:
             sandbox_mode=settings.sandbox_mode,
             approval_policy=settings.approval_policy,
         )
-        about = f" on {plan.item}" if plan.item else ""
+        about = f" on {step.item}" if step.item else ""
         label = f"{template.id}{about} with {job.runtime}"
         tools = f", allowed: {', '.join(job.allowed_tools)}" if job.allowed_tools else ""
         progress.note(f"running {label}, {settings.mode}{tools}")
         # A triage that nobody asked for only fills what is empty.
-        replaceable = Items(self._repo).fields(plan.item) if plan.item and template is self._template else {}
+        replaceable = Items(self._repo).fields(step.item) if step.item and template is self._template else {}
         reply = _session(job) if interactive else headless.run(job, lambda seconds: progress.waiting(label, seconds))
         recorded = None
         if records and not reply.error:
             agent = msgspec.structs.replace(actor, context=reply.context, agent=job.runtime)
             try:
-                recorded = answers.record(self._repo, agent, records, plan.item, reply.text, replaceable)
+                recorded = answers.record(self._repo, agent, records, step.item, reply.text, replaceable)
             except AgentOpsError as error:
                 reply = msgspec.structs.replace(reply, error=str(error))
         progress.note(f"{template.id} {'failed' if reply.error else 'finished'}")
         if lint.writes_sidecar(template):
             progress.note("to take in what it wrote to .ops/items, run: ao import .ops")
-        return TemplateResult(template.id, plan.item, settings.mode or "", reply, recorded)
+        return TemplateResult(template.id, step.item, settings.mode or "", reply, recorded)
 
 
 def _only_reads(settings: Settings) -> bool:

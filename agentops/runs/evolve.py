@@ -13,7 +13,7 @@ from agentops.events.verdict import Result
 from agentops.git.repo import Repo
 from agentops.runs import goal_file, goals, postmortem
 from agentops.runs.goal_file import Goal
-from agentops.runs.planning import Objective
+from agentops.runs.objective import Objective
 from agentops.runs.runner import Runner, RunStopped, StepError, StepResult
 from agentops.runs.task import Task
 from agentops.runs.task_worktree import TaskWorktree

@@ -1,14 +1,12 @@
 """The phases before any code: research, the plan, its approval and its premortem."""
 
 import contextlib
-import itertools
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Iterable
 
 import msgspec
 from msgspec.structs import replace
 
-from agentops import intents, paths, schemas
+from agentops import intents
 from agentops.errors import AgentOpsError
 from agentops.events.council import Advice, Council
 from agentops.events.intent import Intent
@@ -16,12 +14,12 @@ from agentops.events.run import Assignment, Step
 from agentops.events.verdict import Result
 from agentops.git.repo import Repo
 from agentops.intents import plans
-from agentops.intents.intent_file import Draft
 from agentops.intents.plans import Planned
 from agentops.items import issue_intents
 from agentops.judges import council
 from agentops.knowledge.inject import inject
-from agentops.runs import names, prompts, waves, workers
+from agentops.runs import names, planner_answers, prompts, waves, workers
+from agentops.runs.objective import Objective
 from agentops.runs.runner import RunStopped, StepResult, cost_of_judging
 from agentops.runs.task_worktree import TaskWorktree
 from agentops.runtimes.identity import current_person
@@ -30,56 +28,7 @@ from agentops.state.event_index import EventIndex
 from agentops.store.event import Event, short
 from agentops.wording import plural
 
-MAX_INTENTS = 50
 NOTHING_LEFT = "this branch has all of the plan already, so nothing was built or judged"
-
-
-class _Criterion(msgspec.Struct):
-    text: str = ""
-    check: str | None = None
-
-
-class _PlannedIntent(msgspec.Struct):
-    title: str
-    scope: list[str]
-    criteria: list[_Criterion]
-    non_goals: list[str] = []
-    steps: list[str] = []
-    needs: list[int] = []
-
-
-class _Plan(msgspec.Struct):
-    intents: list[_PlannedIntent]
-
-
-class _Scope(msgspec.Struct):
-    part: int
-    scope: list[str]
-
-
-class _Scopes(msgspec.Struct):
-    scopes: list[_Scope]
-
-
-class Objective(msgspec.Struct, frozen=True):
-    """What is to be planned. `text` and `criteria` are frozen whatever the planner says, and `background` is not.
-
-    With `parts`, a person's plan or epic has settled the intents, and at most their scopes are left to plan.
-    """
-
-    text: str
-    criteria: list[tuple[str, str | None]] = []
-    background: str = ""
-    item: str | None = None
-    item_digest: str | None = None
-    depends_on: list[str] = []
-    parts: list[Planned] = []
-    in_one_intent: bool = False
-
-    @property
-    def in_full(self) -> str:
-        asked = [f"It must hold that: {text}" for text, check in self.criteria if not check]
-        return "\n\n".join(filter(None, [self.text, *asked, self.background]))
 
 
 class PremortemFailed(Exception):
@@ -148,7 +97,7 @@ class Planning:
                 ],
                 in_one_intent=objective.in_one_intent,
             )
-            reply = self._ask(workers.WorkerRequest("plan", prompt, attempt, schema=schemas.strict(_Plan)))
+            reply = self._ask(workers.WorkerRequest("plan", prompt, attempt, schema=planner_answers.plan_schema()))
             result = workers.step_result(reply)
             if reply.error:
                 return result
@@ -162,30 +111,25 @@ class Planning:
         return self._runner.step(self._task, "plan", act, attempt=attempt).assignments
 
     def _freeze_plan(self, objective: Objective, reply: Reply) -> list[Event[Intent]]:
-        answer: Any = msgspec.json.decode(reply.text, type=dict[str, Any])
-        planned = msgspec.convert(answer if "intents" in answer else {"intents": [answer]}, _Plan).intents
-        most = 1 if objective.in_one_intent else MAX_INTENTS
-        if not 0 < len(planned) <= most:
-            raise AgentOpsError(f"it has {len(planned)} intents, and may have from 1 to {most}")
-        parts = [_part_of(each, number, objective, len(planned)) for number, each in enumerate(planned, 1)]
+        parts, steps = planner_answers.read_plan(reply.text, objective)
         planner = replace(workers.author(self._worktree), context=reply.context)
         # Frozen on the task's own branch, they do not become the user's current intent.
         made = plans.freeze_all(self._checkout(), planner, parts)
         if objective.item:
             issue_intents.start_work(self._runner.repo, self._runner.actor, objective.item)
-        for intent, each in zip(made, planned, strict=True):
-            self._runner.run_dir.write(f"{short(intent.id)}-steps", "\n".join(each.steps))
+        for intent, own_steps in zip(made, steps, strict=True):
+            self._runner.run_dir.write(f"{short(intent.id)}-steps", "\n".join(own_steps))
         return made
 
     def _freeze_parts(self, parts: list[Planned]) -> StepResult:
         result = StepResult()
-        if self._runner.options.jobs > 1 and _would_gain_from_scopes(parts):
+        if self._runner.options.jobs > 1 and planner_answers.would_gain_from_scopes(parts):
             prompt = prompts.scopes([each.draft for each in parts])
-            reply = self._ask(workers.WorkerRequest("plan", prompt, schema=schemas.strict(_Scopes)))
+            reply = self._ask(workers.WorkerRequest("plan", prompt, schema=planner_answers.scopes_schema()))
             # Without an answer the parts only take turns, so that is no reason to stop.
             result = StepResult(context=reply.context, cost_usd=reply.cost_usd, tokens=reply.tokens)
             with contextlib.suppress(msgspec.DecodeError):
-                parts = _with_scopes(parts, msgspec.json.decode(reply.text, type=_Scopes))
+                parts = planner_answers.with_scopes(parts, reply.text)
         return self._with_waves(result, issue_intents.freeze_parts(self._runner.repo, self._runner.actor, parts))
 
     def _with_waves(self, result: StepResult, made: list[Event[Intent]]) -> StepResult:
@@ -249,41 +193,6 @@ class Planning:
 
     def _load(self, assignment: Assignment) -> Event[Intent]:
         return self._runner.load(assignment.intent, Intent)
-
-
-def _part_of(planned: _PlannedIntent, number: int, objective: Objective, count: int) -> Planned:
-    """The objective's own criteria are about the whole work, so they go to the last intent, after all others."""
-    if late := [each for each in planned.needs if not 0 < each < number]:
-        raise AgentOpsError(f"intent {number} needs {late[0]}, which is not the number of an intent before it")
-    given = objective.criteria if number == count else []
-    known_checks = {check for _, check in given if check}
-    own = [
-        (each.text, (each.check or "").strip() or None) for each in planned.criteria if each.check not in known_checks
-    ]
-    draft = Draft(planned.title, planned.scope, [*given, *own], planned.non_goals, f"The goal: {objective.text}")
-    draft.depends_on = objective.depends_on
-    if count > 1:
-        draft.notes += f"\nThis is part {number} of {count}. The others are built apart from it."
-    if objective.item:
-        draft.item, draft.item_digest, draft.item_criteria = objective.item, objective.item_digest, len(given)
-    return Planned(draft, list(range(count - 1)) if given else [each - 1 for each in dict.fromkeys(planned.needs)])
-
-
-def _would_gain_from_scopes(parts: Sequence[Planned]) -> bool:
-    """Whether some part that may change any path does not have to wait for its neighbour."""
-    for position, (earlier, later) in enumerate(itertools.pairwise(parts)):
-        if position not in later.needs and [plans.ANYWHERE] in (earlier.draft.scope, later.draft.scope):
-            return True
-    return False
-
-
-def _with_scopes(parts: list[Planned], answer: _Scopes) -> list[Planned]:
-    usable = {each.part: each.scope for each in answer.scopes if not any(map(paths.pattern_problem, each.scope))}
-    scoped = []
-    for number, part in enumerate(parts, 1):
-        scope = usable.get(number) if part.draft.scope == [plans.ANYWHERE] else None
-        scoped.append(replace(part, draft=replace(part.draft, scope=scope or part.draft.scope)))
-    return scoped
 
 
 def _risks(held: Council) -> list[str]:

@@ -12,7 +12,7 @@ from agentops.evidence import checks
 from agentops.git import remotes
 from agentops.git.repo import Repo
 from agentops.items.trackers import Trackers
-from agentops.items.trackers.base import Forge, PullRequest
+from agentops.items.trackers.forge import Forge, PullRequest
 from agentops.process import bounded
 from agentops.runs import names
 from agentops.runs.runner import Runner, TaskProgress

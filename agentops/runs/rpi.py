@@ -5,7 +5,7 @@ from agentops.events.intent import Intent
 from agentops.events.verdict import Result
 from agentops.git import changes, trees
 from agentops.runs import crank, names
-from agentops.runs.planning import Objective
+from agentops.runs.objective import Objective
 from agentops.runs.runner import Runner, StepResult
 from agentops.runs.task import Task
 

@@ -22,6 +22,8 @@ from agentops.store.event import Actor, Body, Event, short
 B = TypeVar("B", bound=Body)
 T = TypeVar("T")
 
+LAST_ERROR = "error"
+
 
 def state_home(repo: Repo) -> Path:
     given = os.environ.get("XDG_STATE_HOME", "")
@@ -30,9 +32,6 @@ def state_home(repo: Repo) -> Path:
         raise AgentOpsError(f"worktrees would go into {home}, inside this checkout; set XDG_STATE_HOME to elsewhere")
     home.mkdir(0o700, parents=True, exist_ok=True)
     return home
-
-
-LAST_ERROR = "error"
 
 
 class RunDir:

@@ -19,7 +19,7 @@ from agentops.knowledge.retro import retro
 from agentops.process import family
 from agentops.process.progress import Progress
 from agentops.runs import crank, evolve, names, postmortem, publishing, rpi, starting, status, workers
-from agentops.runs.planning import Objective
+from agentops.runs.objective import Objective
 from agentops.runs.run_dir import LAST_ERROR, RunDir, state_home
 from agentops.runs.runner import Approver, Runner, RunStopped, StepError
 from agentops.runs.task_worktree import TaskWorktree

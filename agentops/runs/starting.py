@@ -19,7 +19,7 @@ from agentops.judges import choice
 from agentops.policy import Policy
 from agentops.process import tmux
 from agentops.runs import evolve, goal_file, publishing, targets, waves, workers
-from agentops.runs.planning import Objective
+from agentops.runs.objective import Objective
 from agentops.runtimes import programs
 from agentops.runtimes.identity import current_person
 from agentops.state import trunks

@@ -14,6 +14,7 @@ from agentops.events.verdict import Result
 from agentops.git import changes
 from agentops.git import history as git_history
 from agentops.git.repo import Repo
+from agentops.git.uncommitted import uncommitted_paths
 from agentops.knowledge import pool
 from agentops.process import tmux
 from agentops.runs import names
@@ -96,14 +97,8 @@ def of(repo: Repo, run_id: str) -> RunStatus:
     planned = [step.assignments for step in steps if step.assignments and run.body.kind == "rpi"]
     waves = planned[-1] if planned else run.body.assignments
     single = run.body.kind == "rpi" and len(waves) <= 1
-    looked_back = recorded.end.postmortem if recorded.end else None
-    cost = cost_of(steps) + ((looked_back.cost_usd or 0) if looked_back else 0)
-    tasks = (
-        [folder.name for folder in (run_dir.home / "tasks").glob("*")]
-        if run_dir.exists() and recorded.options.tmux
-        else []
-    )
-    sessions = {task: names.session(run, task) for task in sorted(tasks)}
+    postmortem = recorded.end.postmortem if recorded.end else None
+    cost = cost_of(steps) + ((postmortem.cost_usd or 0) if postmortem else 0)
     return RunStatus(
         **msgspec.structs.asdict(_summary(run_dir, held, recorded)),
         reason=_reason(run_dir, recorded),
@@ -117,42 +112,43 @@ def of(repo: Repo, run_id: str) -> RunStatus:
         tasks=[replace(each, reason=explained(each.reason, _last_output(run_dir, steps, each.task))) for each in ends],
         steps=[replace(step, detail=explained(step.detail, run_dir.output_of(step))) for step in steps],
         now=run_dir.activities(),
-        attach={task: tmux.attach_command(session) for task, session in sessions.items() if tmux.is_running(session)},
+        attach=_attach_commands(run_dir, recorded),
         work={task: names.work_refs(run) + task for task in git_history.refs(repo, names.work_refs(run))[0]},
         learnings=[each for each in pool.pending(repo) if each.intent in intents],
         logs=str(run_dir.folder) if run_dir.exists() else None,
         waves=waves,
-        postmortem=looked_back.council if looked_back else None,
-        next_work=looked_back.next_work if looked_back else [],
+        postmortem=postmortem.council if postmortem else None,
+        next_work=postmortem.next_work if postmortem else [],
         pushed=bool(recorded.end and recorded.end.pushed),
         pull_request=(recorded.end.pull_request or None) if recorded.end else None,
         next=list(_next_commands(repo, recorded)) if run_dir.exists() and not held else [],
     )
 
 
+def _attach_commands(run_dir: RunDir, recorded: History) -> dict[str, str]:
+    if not (run_dir.exists() and recorded.options.tmux):
+        return {}
+    tasks = sorted(folder.name for folder in (run_dir.home / "tasks").glob("*"))
+    sessions = {task: names.session(recorded.run, task) for task in tasks}
+    return {task: tmux.attach_command(session) for task, session in sessions.items() if tmux.is_running(session)}
+
+
 def _next_commands(repo: Repo, recorded: History) -> Iterator[str]:
-    """The merge is named only while it is due, and after whatever it needs in order to work."""
     branch = names.branch(recorded.run)
-    merge = f"git merge {branch}"
     for command in recorded.next_commands():
-        if command != merge:
+        if command != f"git merge {branch}":
             yield command
-            continue
-        tip = repo.resolve(f"refs/heads/{branch}")
-        if tip is None or git_history.is_ancestor(repo, tip, "HEAD"):
-            continue
-        if edited := _uncommitted_among(repo, changes.between(repo, recorded.run.body.base, tip)):
-            named = [f":/{paths.native(paths.literal(path))}" for path in edited]
-            only = f" -- {shlex.join(named)}" if len(named) <= _MOST_STASHED_BY_NAME else ""
-            yield f"git stash -u{only} && {merge}"
-        else:
-            yield merge
+        elif (tip := repo.resolve(f"refs/heads/{branch}")) and not git_history.is_ancestor(repo, tip, "HEAD"):
+            stash = _stash_command(repo, changes.between(repo, recorded.run.body.base, tip))
+            yield f"{stash} && {command}" if stash else command
 
 
-def _uncommitted_among(repo: Repo, changed: Container[str]) -> list[str]:
-    """Git refuses to merge over these, even if they hold just what the merge would bring."""
-    entries = repo.stream("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
-    return [path for entry in entries if (path := paths.spell(entry[3:])) in changed]
+def _stash_command(repo: Repo, merged_paths: Container[str]) -> str | None:
+    """Git refuses to merge over uncommitted edits, even if they are just what the merge would bring."""
+    edited = [f":/{paths.native(paths.literal(path))}" for path in uncommitted_paths(repo) if path in merged_paths]
+    if not edited:
+        return None
+    return f"git stash -u -- {shlex.join(edited)}" if len(edited) <= _MOST_STASHED_BY_NAME else "git stash -u"
 
 
 def _reason(run_dir: RunDir, recorded: History) -> str:

@@ -11,7 +11,7 @@ from agentops.intents import intent_file, plans
 from agentops.items import issue_intents, items, refs
 from agentops.items.trackers import Trackers
 from agentops.items.trackers.base import Ref
-from agentops.runs.planning import Objective
+from agentops.runs.objective import Objective
 from agentops.state.event_index import EventIndex
 
 MAX_GOAL_CHARACTERS = 20_000

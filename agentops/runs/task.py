@@ -13,7 +13,8 @@ from agentops.policy import Policy
 from agentops.runs import committing, names, prompts, protected
 from agentops.runs.building import Building
 from agentops.runs.findings import Complaint
-from agentops.runs.planning import NOTHING_LEFT, Objective, Planning, PremortemFailed
+from agentops.runs.objective import Objective
+from agentops.runs.planning import NOTHING_LEFT, Planning, PremortemFailed
 from agentops.runs.runner import Runner, StepError, StepResult
 from agentops.runs.task_worktree import TaskWorktree
 from agentops.scrub import one_line

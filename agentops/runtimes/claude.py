@@ -118,10 +118,7 @@ def _login(job: Job, scratch: str) -> str:
 
 
 def _shared_options(job: Job) -> list[str]:
-    options = [f"--add-dir={each}" for each in job.more_folders]
-    if job.model:
-        options.append(f"--model={job.model}")
-    return options
+    return [*job.folder_options("--add-dir"), *job.model_options()]
 
 
 def _worker_options(job: Job, permission_mode: str | None) -> list[str]:

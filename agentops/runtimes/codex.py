@@ -64,7 +64,7 @@ def headless(job: Job, scratch: str) -> Launch:
         schema.write_bytes(msgspec.json.encode(job.schema))
         argv += ["--output-schema", str(schema)]
     if job.read_only:
-        argv += [*_read_only_options(job, scratch), *_model(job)]
+        argv += [*_read_only_options(job, scratch), *job.model_options()]
         cwd, env = settings_files.empty_folder(scratch), job.env | _home_without_instructions(scratch)
     else:
         argv += _worker_options(job, job.sandbox_mode or "workspace-write", job.approval_policy or "never")
@@ -136,9 +136,8 @@ def _home_without_instructions(scratch: str) -> dict[str, str]:
     """No option keeps the AGENTS.md in its home from the model. A login in the key store is tied to that home."""
     home = user_folder()
     in_key_store = _user_settings().get("cli_auth_credentials_store", "file") != "file"
-    if not any((home / name).exists() for name in _INSTRUCTIONS) or (
-        in_key_store and not (home / "auth.json").exists()
-    ):
+    has_instructions = any((home / name).exists() for name in _INSTRUCTIONS)
+    if not has_instructions or (in_key_store and not (home / "auth.json").exists()):
         return {}
     private = Path(scratch, "home")
     settings_files.link(["auth.json", "auth.lock", "config.toml", ".env", "models_cache.json"], home, private)
@@ -159,12 +158,8 @@ def _configured_model() -> str | None:
     return model if isinstance(model, str) else None
 
 
-def _model(job: Job) -> list[str]:
-    return [f"--model={job.model}"] if job.model else []
-
-
 def _worker_options(job: Job, sandbox_mode: str | None, approval_policy: str | None) -> list[str]:
-    options = [*_model(job), *(f"--add-dir={each}" for each in job.more_folders)]
+    options = [*job.model_options(), *job.folder_options("--add-dir")]
     if sandbox_mode:
         options += ["-s", sandbox_mode]
     if approval_policy:

@@ -103,10 +103,7 @@ def _denied(events: list[_Event]) -> list[str]:
 
 
 def _shared_options(job: Job) -> list[str]:
-    options = [f"--add-dir={each}" for each in job.more_folders]
-    if job.model:
-        options.append(f"--model={job.model}")
-    return options
+    return [*job.folder_options("--add-dir"), *job.model_options()]
 
 
 def _private_home(scratch: str) -> str:

@@ -98,10 +98,7 @@ def read(job: Job, stdout: bytes) -> Reply | None:
 
 
 def _shared_options(job: Job) -> list[str]:
-    options = [f"--include-directories={each}" for each in job.more_folders]
-    if job.model:
-        options.append(f"--model={job.model}")
-    return options
+    return [*job.folder_options("--include-directories"), *job.model_options()]
 
 
 def _allowing(command: str) -> str:

@@ -42,6 +42,13 @@ class Job(msgspec.Struct, frozen=True, kw_only=True):
     def read_only(self) -> bool:
         return self.role != "worker"
 
+    def model_options(self) -> list[str]:
+        """Every agent program spells this option alike."""
+        return [f"--model={self.model}"] if self.model else []
+
+    def folder_options(self, option: str) -> list[str]:
+        return [f"{option}={each}" for each in self.more_folders]
+
     def prompt_with_schema(self) -> str:
         """For a program that has no option for the form of its answer."""
         if not self.schema:

@@ -59,7 +59,17 @@ def user_folder() -> Path:
 
 def headless(job: Job, scratch: str) -> Launch:
     # With a title, it spends no request on making one.
-    argv = ["opencode", "run", "--format", "json", "--agent", _AGENT, "--title", f"AgentOps {job.role}", *_model(job)]
+    argv = [
+        "opencode",
+        "run",
+        "--format",
+        "json",
+        "--agent",
+        _AGENT,
+        "--title",
+        f"AgentOps {job.role}",
+        *job.model_options(),
+    ]
     settings: dict[str, Any] = {
         "share": "disabled",
         "agent": {_AGENT: {"mode": "primary", "permission": _permissions(job)}},
@@ -79,7 +89,7 @@ def headless(job: Job, scratch: str) -> Launch:
 
 
 def interactive(job: Job) -> Launch:
-    argv = ["opencode", *_model(job), f"--prompt={job.prompt}"]
+    argv = ["opencode", *job.model_options(), f"--prompt={job.prompt}"]
     return Launch(argv, job.folder, env=job.env | {"PWD": os.path.abspath(job.folder)})
 
 
@@ -109,10 +119,6 @@ def _is_denied(state: _State | None) -> bool:
 def _describe(tool: str, state: _State | None) -> str:
     given = state.input if state else {}
     return f"{tool} {given.get('command') or given.get('filePath') or ''}".strip()
-
-
-def _model(job: Job) -> list[str]:
-    return [f"--model={job.model}"] if job.model else []
 
 
 def _permissions(job: Job) -> dict[str, object]:

@@ -105,8 +105,8 @@ def test_a_repositorys_files_cannot_turn_a_session_into_unattended_edits(repo):
     repo.write(defaults.DEFAULTS_FILE, "mode: non-interactive")
     repo.write(f"{FOLDER}/go.md", "Go")
     with pytest.raises(AgentOpsError, match="ask for non-interactive"):
-        TemplateRun(repo.open(), TemplateRequest("go", terminal=True)).plans()
-    [reading] = TemplateRun(repo.open(), TemplateRequest("handoff", terminal=True)).plans()
+        TemplateRun(repo.open(), TemplateRequest("go", terminal=True)).prepared()
+    [reading] = TemplateRun(repo.open(), TemplateRequest("handoff", terminal=True)).prepared()
     assert (reading.settings.mode, reading.settings.sandbox_mode) == ("non-interactive", "read-only")
 
 

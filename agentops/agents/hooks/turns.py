@@ -7,11 +7,13 @@ import shutil
 import sys
 import zlib
 
+from agentops import paths
 from agentops.agents import briefing
 from agentops.agents.hooks.memory import Memory
 from agentops.agents.hooks.protocol import Message
 from agentops.errors import AgentOpsError
 from agentops.git.repo import Repo
+from agentops.git.uncommitted import uncommitted_paths
 from agentops.knowledge.signals import intent_at_hand
 from agentops.scrub import one_line, scrub
 
@@ -100,12 +102,12 @@ def _reminder(repo: Repo, memory: Memory, event: str) -> str | None:
 
 
 def _fingerprint(repo: Repo) -> str:
-    """Changes whenever HEAD or an uncommitted file does. It spares most stops the gate's question."""
+    """Changes whenever HEAD or an uncommitted file does. While it stays the same, a stop need not ask the gate."""
     marks: list[object] = [repo.head()]
-    for entry in repo.stream("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all"):
-        marks.append(name := entry[3:])
+    for path in uncommitted_paths(repo):
+        marks.append(path)
         with contextlib.suppress(OSError):
-            found = os.lstat(os.path.join(os.fsencode(repo.root), name))
+            found = os.lstat(os.path.join(repo.root, paths.native(path)))
             marks += [found.st_mtime_ns, found.st_size, found.st_mode]
     return str(zlib.crc32(ascii(marks).encode()))
 

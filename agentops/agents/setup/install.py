@@ -22,7 +22,8 @@ RECEIPT = "agentops-files.json"
 
 _EMPTY = {".json": "{}\n"}
 
-Plan = dict[Path, str | None]
+# What each file is to hold. None removes it.
+_NewTexts = dict[Path, str | None]
 _Edit = Callable[[str | None, str], str | None]
 
 
@@ -40,10 +41,10 @@ class Installed(msgspec.Struct, frozen=True):
 def setup(name: str, project: str | None, *, remove: bool = False) -> Installed:
     """Into the `project` at this root, or with None, into the user's home."""
     home, skills = agents.folders(name, project)
-    planner = _Planner(name, project, remove=remove)
-    planner.copy_files({} if remove else _copies(name, home, skills))
-    planner.edit_settings()
-    changes = {file: text for file, text in planner.finished().items() if text != _read(file)}
+    work = _Setup(name, project, remove=remove)
+    work.copy_files({} if remove else _copies(name, home, skills))
+    work.edit_settings()
+    changes = {file: text for file, text in work.finished().items() if text != _read(file)}
     if locked := [file for file in changes if file.exists() and not file.stat().st_mode & stat.S_IWUSR]:
         raise AgentOpsError(f"{locked[0]} is read-only")
     for file, text in changes.items():
@@ -55,7 +56,7 @@ def setup(name: str, project: str | None, *, remove: bool = False) -> Installed:
         cover_subfolders(project)
     written = [str(file) for file, text in changes.items() if text is not None]
     removed = [str(file) for file, text in changes.items() if text is None]
-    return Installed(name, str(home), str(skills), written, removed, [str(file) for file in planner.kept])
+    return Installed(name, str(home), str(skills), written, removed, [str(file) for file in work.kept])
 
 
 def cover_subfolders(root: str) -> None:
@@ -82,7 +83,7 @@ def cover_subfolders(root: str) -> None:
     _write(local, after)
 
 
-class _Planner:
+class _Setup:
     """The receipt has a digest of each file that was written. Only such a file is ever replaced or removed."""
 
     def __init__(self, name: str, project: str | None, *, remove: bool) -> None:
@@ -98,7 +99,7 @@ class _Planner:
         except msgspec.DecodeError as error:
             raise AgentOpsError(f"{self._receipt} is damaged ({error}); delete it and run this again") from error
         self._noted: dict[str, str] = {}
-        self._plan: Plan = {}
+        self._texts: _NewTexts = {}
         self.kept: list[Path] = []
 
     def copy_files(self, copies: dict[Path, str]) -> None:
@@ -112,7 +113,7 @@ class _Planner:
                 if not current:
                     self.kept.append(file)
                 continue
-            self._plan[file] = there if current else wanted
+            self._texts[file] = there if current else wanted
             if wanted is not None:
                 place = next(name for name, folder in self._places.items() if file.is_relative_to(folder))
                 self._noted[f"{place}/{file.relative_to(self._places[place])}"] = _digest(wanted)
@@ -129,20 +130,20 @@ class _Planner:
             # `cover_subfolders` adds the hooks. Here the file is only read, so that a damaged one is refused in time.
             self._edit(agent.local_settings, settings.checked, settings.without_hooks)
 
-    def finished(self) -> Plan:
+    def finished(self) -> _NewTexts:
         if self._remove and self._is_linked(self._receipt):
-            return self._plan
+            return self._texts
         if not self._noted:
-            return self._plan | {self._receipt: None}
+            return self._texts | {self._receipt: None}
         if self._noted == self._listed:
-            return self._plan
-        return self._plan | {self._receipt: json.dumps(self._noted, indent=2) + "\n"}
+            return self._texts
+        return self._texts | {self._receipt: json.dumps(self._noted, indent=2) + "\n"}
 
     def _edit(self, name: str, add: _Edit, take_out: _Edit) -> None:
         file, was_empty = self._home / name, f"was-empty/{name}"
         text = _read(file)
         if not self._remove:
-            self._plan[file] = add(text, str(file))
+            self._texts[file] = add(text, str(file))
             if was_empty in self._listed or (text is not None and text.strip() in ("", "{}")):
                 self._noted[was_empty] = ""
             return
@@ -151,9 +152,9 @@ class _Planner:
         if left != text and self._project and self._is_linked(file):
             self.kept.append(file)
         elif left is None and text is not None and was_empty in self._listed:
-            self._plan[file] = _EMPTY.get(file.suffix, "")
+            self._texts[file] = _EMPTY.get(file.suffix, "")
         else:
-            self._plan[file] = left
+            self._texts[file] = left
 
     def _written_before(self) -> dict[Path, str]:
         known = {}

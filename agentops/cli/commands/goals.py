@@ -2,6 +2,7 @@ import click
 
 from agentops import policy
 from agentops.cli.options import json_option
+from agentops.events.run import Measurement
 from agentops.git.repo import Repo
 from agentops.render import goals as words
 from agentops.render import output
@@ -9,6 +10,7 @@ from agentops.render.progress import Reporter
 from agentops.render.verdicts import EXIT_CODES
 from agentops.runs import goal_file, goals
 from agentops.runtimes.identity import current_actor
+from agentops.store.event import Event
 from agentops.wording import plural
 
 file_option = click.option("--file", metavar="FILE", help="Read the goals from this file instead.")
@@ -86,7 +88,11 @@ def history(limit: int, as_json: bool) -> None:
     ao goals history -n 5
     """
     for event in goals.history(Repo.open(), limit):
-        output.emit(words.flat(event), lambda _: [words.line(event)], as_json=as_json)  # noqa: B023
+        _print_measurement(event, as_json=as_json)
+
+
+def _print_measurement(event: Event[Measurement], *, as_json: bool) -> None:
+    output.emit(words.flat(event), lambda _: [words.line(event)], as_json=as_json)
 
 
 @command.command()

@@ -25,7 +25,7 @@ from agentops.wording import plural
 intent_argument = click.argument("prefix", metavar="[INTENT]", required=False, shell_complete=complete_id(Intent.type))
 
 
-class _New(click.Command):
+class _ScopeTakesSeveral(click.Command):
     """Lets --scope take every word up to the next option, which click cannot."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -39,7 +39,11 @@ class _New(click.Command):
             if word.startswith("-"):
                 option = word.partition("=")[0]
                 titled |= option in ("--file", "--revises", "--item", "--")
-                given += [word, *(words if word == "--" else itertools.islice(words, word in valued))]
+                given.append(word)
+                if word == "--":
+                    given += words
+                elif word in valued:
+                    given += itertools.islice(words, 1)
             elif option == "--scope":
                 more.append(len(given))
                 given.append(word)
@@ -60,7 +64,7 @@ def command() -> None:
     """
 
 
-@command.command(cls=_New)
+@command.command(cls=_ScopeTakesSeveral)
 @click.argument("title", required=False)
 @click.argument("stray", nargs=-1, metavar="")
 @click.option(
@@ -219,11 +223,13 @@ def show(prefix: str | None, as_json: bool) -> None:
     event_index = EventIndex(Repo.open())
     intent = event_index.get(prefix, Intent) if prefix else _last_intent(event_index)
     since = [each for each in event_index.select(Filter(intent=intent.id), 50) if each.id != intent.id]
-    ties = [f"item: {intent.body.item}"] if intent.body.item else []
-    ties += [
-        f"depends on: {short(e.id)} {e.subject}" for each in intent.body.depends_on for e in event_index.matching(each)
-    ]
-    lines = [*events.full(intent), *ties, *([""] if since else []), *map(events.line, since)]
+    lines = list(events.full(intent))
+    if intent.body.item:
+        lines.append(f"item: {intent.body.item}")
+    for dependency in intent.body.depends_on:
+        lines += [f"depends on: {short(each.id)} {each.subject}" for each in event_index.matching(dependency)]
+    if since:
+        lines += ["", *map(events.line, since)]
     output.emit(events.flat(intent) | {"events": since}, lambda _: lines, as_json=as_json)
 
 

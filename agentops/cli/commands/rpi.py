@@ -38,8 +38,8 @@ class _FirstPhase(click.Choice[str]):
     """It takes the original AgentOps' names as well."""
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
-        theirs = {"discovery": "research", "implementation": "implementation", "validation": "validate"}
-        return theirs.get(value.lower()) or super().convert(value, param, ctx)
+        original_names = {"discovery": "research", "implementation": "implementation", "validation": "validate"}
+        return original_names.get(value.lower()) or super().convert(value, param, ctx)
 
 
 @click.group("rpi", cls=_Rpi)
@@ -112,10 +112,10 @@ def status_(prefix: str | None, watch: bool, as_json: bool) -> int:
     while True:
         now = status.of(repo, run_id)
         if now != seen:
-            lines = [line for line in words.full(now) if line not in shown]
-            output.emit(now, lambda _: lines, as_json=as_json)  # noqa: B023
+            output.emit(now, lambda each: [line for line in words.full(each) if line not in shown], as_json=as_json)
             sys.stdout.flush()
-            shown, seen = shown.union(lines), now
+            shown.update(words.full(now))
+            seen = now
         if not watch or now.state != "running":
             return words.exit_code(now) if watch else 0
         time.sleep(_WATCH_SECONDS)

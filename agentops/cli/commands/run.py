@@ -9,7 +9,7 @@ from agentops.cli.options import json_option
 from agentops.cli.template_options import item_option, template_argument, var_option
 from agentops.git.repo import Repo
 from agentops.items import defaults, picker
-from agentops.items.run import Plan, TemplateRequest, TemplateResult, TemplateRun
+from agentops.items.run import PreparedStep, TemplateRequest, TemplateResult, TemplateRun
 from agentops.render import events, output
 from agentops.render.progress import Reporter
 from agentops.runtimes import programs
@@ -81,12 +81,11 @@ def command(
     terminal |= bool(dry_run and interactive)
     run = TemplateRun(repo, TemplateRequest(name, item, variables, flags, terminal, not no_triage, timeout))
     if dry_run:
-        for plan in run.plans():
-            output.emit(plan, _planned, as_json=as_json)
+        for step in run.prepared():
+            output.emit(step, _described, as_json=as_json)
         return 0
     for outcome in run.outcomes(current_actor(repo), progress):
-        parts = msgspec.structs.asdict(outcome)
-        output.emit(msgspec.structs.asdict(parts.pop("reply")) | parts, lambda _: _done(outcome), as_json=as_json)  # noqa: B023
+        _report(outcome, as_json=as_json)
         if outcome.reply.denied:
             output.warn(f"refused, as no --allowed-tools covers it: {'; '.join(outcome.reply.denied)}")
         if outcome.reply.error:
@@ -95,10 +94,15 @@ def command(
     return 0
 
 
-def _planned(plan: Plan) -> Iterator[str]:
-    yield f"template: {plan.template}"
-    yield from defaults.to_yaml(msgspec.to_builtins(plan.settings)).split("\n")
-    yield from (*plan.prompt.split("\n"), "")
+def _report(outcome: TemplateResult, *, as_json: bool) -> None:
+    parts = msgspec.structs.asdict(outcome)
+    output.emit(msgspec.structs.asdict(parts.pop("reply")) | parts, lambda _: _done(outcome), as_json=as_json)
+
+
+def _described(step: PreparedStep) -> Iterator[str]:
+    yield f"template: {step.template}"
+    yield from defaults.to_yaml(msgspec.to_builtins(step.settings)).split("\n")
+    yield from (*step.prompt.split("\n"), "")
 
 
 def _done(outcome: TemplateResult) -> Iterator[str]:

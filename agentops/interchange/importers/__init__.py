@@ -1,7 +1,7 @@
 """Brings in other tools' files. Each module here is one kind of input, and is found automatically.
 
 A module has two functions. `recognises(path: Path) -> bool` looks at the content of a file or folder, and says no to
-what it cannot read. `run(repo, actor, path: Path) -> Report` imports it, and adds nothing when it is run again.
+what it cannot read. `run(repo, actor, path: Path) -> ImportReport` imports it, and adds nothing when it is run again.
 """
 
 import importlib
@@ -45,30 +45,30 @@ def import_paths(repo: Repo, actor: Actor, names: Sequence[str]) -> Iterator[Imp
         for module in pkgutil.iter_modules(__path__)
         if not module.name.startswith("_")
     }
-    plan: dict[Path, str | None] = {}
+    kinds_by_path: dict[Path, str | None] = {}
     for name in names:
         if not Path(name).exists():
             raise AgentOpsError(f"cannot read {name}: No such file or directory")
-        found = dict(_claims(Path(name), importers))
+        found = dict(_recognised(Path(name), importers))
         if not any(found.values()):
             if Path(name).is_file():
                 documents.read_text(name)  # names the cause, if it is the encoding, the size or a permission
             kinds = ", ".join(kind.replace("_", " ") for kind in importers)
             raise AgentOpsError(f"{name} holds nothing that can be imported; the known kinds are: {kinds}")
-        plan |= found
-    for path, kind in plan.items():
+        kinds_by_path |= found
+    for path, kind in kinds_by_path.items():
         try:
             yield importers[kind].run(repo, actor, path) if kind else ImportReport(str(path), "unknown")
         except AgentOpsError as error:
             yield ImportReport(str(path), kind or "unknown", error=str(error))
 
 
-def _claims(path: Path, importers: dict[str, Importer]) -> Iterator[tuple[Path, str | None]]:
-    """A folder that no importer claims whole is walked."""
+def _recognised(path: Path, importers: dict[str, Importer]) -> Iterator[tuple[Path, str | None]]:
+    """A folder that no importer recognises as a whole is walked."""
     kind = next((name for name, importer in importers.items() if importer.recognises(path)), None)
     if kind or not path.is_dir():
         yield path, kind
         return
     for child in sorted(path.iterdir()):
         if child.name != ".git" and (child.is_file() or (child.is_dir() and not child.is_symlink())):
-            yield from _claims(child, importers)
+            yield from _recognised(child, importers)

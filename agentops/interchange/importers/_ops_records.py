@@ -12,7 +12,8 @@ from agentops.errors import AgentOpsError
 from agentops.events.work import Handoff
 from agentops.items import items, refs
 from agentops.items.trackers import Trackers, jira
-from agentops.items.trackers.base import NUMBER, Forge, Ref
+from agentops.items.trackers.base import NUMBER, Ref
+from agentops.items.trackers.forge import Forge
 from agentops.items.trackers.tracker_config import address
 from agentops.state.items import CHOICES
 

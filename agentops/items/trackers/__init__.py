@@ -3,13 +3,14 @@
 from agentops.errors import AgentOpsError
 from agentops.git.repo import Repo
 from agentops.items.trackers.azure import Azure
-from agentops.items.trackers.base import Tracker, WebTracker
+from agentops.items.trackers.base import Tracker
 from agentops.items.trackers.beads import Beads
 from agentops.items.trackers.github import SERVER_VARIABLES, GitHub
 from agentops.items.trackers.gitlab import GitLab
 from agentops.items.trackers.jira import Jira
 from agentops.items.trackers.tasks import Tasks
 from agentops.items.trackers.tracker_config import TrackerConfig
+from agentops.items.trackers.web_tracker import WebTracker
 
 # The order settles which is the repository's own, and which gets the first look at a reference.
 TRACKERS: tuple[type[Tracker], ...] = (GitHub, GitLab, Azure, Tasks, Jira, Beads)

@@ -9,8 +9,10 @@ from urllib.parse import quote, urlencode
 import msgspec
 
 from agentops.items.trackers import markup
-from agentops.items.trackers.base import NUMBER, Forge, Issue, PullRequest, Ref, basic, with_section
+from agentops.items.trackers.base import NUMBER, Issue, Ref, with_section
+from agentops.items.trackers.forge import Forge, PullRequest
 from agentops.items.trackers.tracker_config import Address
+from agentops.items.trackers.web_tracker import basic
 
 if TYPE_CHECKING:
     from agentops.items.trackers.web import Client

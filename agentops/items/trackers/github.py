@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from agentops.items.trackers.base import NUMBER, Forge, Issue, PullRequest, Ref
+from agentops.items.trackers.base import NUMBER, Issue, Ref
+from agentops.items.trackers.forge import Forge, PullRequest
 from agentops.process import plain
 
 if TYPE_CHECKING:

@@ -6,7 +6,8 @@ from urllib.parse import quote
 
 import msgspec
 
-from agentops.items.trackers.base import NUMBER, Forge, Issue, PullRequest, Ref
+from agentops.items.trackers.base import NUMBER, Issue, Ref
+from agentops.items.trackers.forge import Forge, PullRequest
 
 if TYPE_CHECKING:
     from agentops.items.trackers.web import Client

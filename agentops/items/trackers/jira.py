@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from agentops.items.trackers import markup
-from agentops.items.trackers.base import NUMBER, Issue, Ref, TrackerError, WebTracker, basic, with_section
+from agentops.items.trackers.base import NUMBER, Issue, Ref, TrackerError, with_section
 from agentops.items.trackers.tracker_config import address
+from agentops.items.trackers.web_tracker import WebTracker, basic
 
 if TYPE_CHECKING:
     from agentops.items.trackers.web import Client

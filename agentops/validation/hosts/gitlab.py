@@ -1,6 +1,5 @@
 """A merge request on GitLab, as a job in a branch pipeline or a merge request pipeline sees it."""
 
-import base64
 import math
 from collections.abc import Mapping
 from functools import cached_property
@@ -12,6 +11,7 @@ from agentops import times
 from agentops.errors import AgentOpsError
 from agentops.git.repo import Repo
 from agentops.items.trackers.web import Client
+from agentops.items.trackers.web_tracker import basic
 from agentops.validation.hosts.base import MARKER, TIMEOUT_SECONDS, Account, PullRequest, Review, Stance
 
 _PAGE = {"per_page": 100}
@@ -143,8 +143,7 @@ class GitLab:
         server, token = self._env.get("CI_SERVER_URL"), self._env.get("GITLAB_TOKEN")
         if not (server and token):
             return repo
-        login = base64.b64encode(f"oauth2:{token}".encode()).decode()
-        return repo.with_config({f"http.{server}/.extraHeader": f"Authorization: Basic {login}"})
+        return repo.with_config({f"http.{server}/.extraHeader": f"Authorization: {basic('oauth2', token)}"})
 
     @cached_property
     def _notes(self) -> list[_Note]:
