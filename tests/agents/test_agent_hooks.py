@@ -31,11 +31,13 @@ def test_the_briefing_holds_the_intent_the_verdict_the_handoff_and_the_learnings
 
     for part in ("limiter back off", "grep -q backoff", ": FAIL", "CI has no Redis", "counts retries", "src/a.txt"):
         assert part in told
-    assert "sourdough" not in told and "\nNext: rm" not in told
+    assert "sourdough" not in told
+    assert "\nNext: rm" not in told
     assert told == context(hook(repo, "SubagentStart", agent_id="a1")) == repo.ao("inject", cwd="docs").out.strip()
     assert repo.tip() == tip
     for_worker = context(hook(repo, "SessionStart", {"AGENTOPS_WORKER": 1}))
-    assert "You are a worker" in for_worker and "ao validate" not in for_worker
+    assert "You are a worker" in for_worker
+    assert "ao validate" not in for_worker
 
 
 def test_the_briefing_does_not_report_a_revoked_pass(repo):
@@ -51,7 +53,9 @@ def test_the_briefing_is_bounded_and_keeps_every_headline(repo):
     repo.intent("Big", "src", None, *many)
     repo.ao("handoff", "new", "Stuck", *(word for n in range(40) for word in ("--next", "step " * 100)))
     told = repo.ao("inject", "--json").json
-    assert told["tokens"] <= 1500 and "Intent " in told["text"] and "Stuck" in told["text"]
+    assert told["tokens"] <= 1500
+    assert "Intent " in told["text"]
+    assert "Stuck" in told["text"]
     assert 0 < repo.ao("inject", "--budget", "200", "--json").json["tokens"] <= 200
     assert repo.ao("inject", "--budget", "0").out == ""
 
@@ -60,7 +64,8 @@ def test_each_program_is_denied_in_its_own_words(repo):
     claude = hook(repo, "PreToolUse", **BYPASS)["hookSpecificOutput"]
     reason = claude.pop("permissionDecisionReason")
     assert claude == {"hookEventName": "PreToolUse", "permissionDecision": "deny"}
-    assert "ao validate" in reason and "\n" not in reason
+    assert "ao validate" in reason
+    assert "\n" not in reason
     gemini = hook(repo, "BeforeTool", **BYPASS | {"tool_name": "run_shell_command"})
     assert gemini == {"decision": "deny", "reason": reason}
     roots = [str(repo.path)]
@@ -91,7 +96,8 @@ def test_settings_may_be_rewritten_as_long_as_the_hooks_stay_on(repo, world):
     patch = f"*** Update File: .codex/hooks.json\n-{command('PreToolUse')}"
     assert denied(repo, {"tool_name": "apply_patch", "tool_input": {"command": patch}})
     at_home = edit(world.home / ".claude/settings.json", content='{"disableAllHooks": true}')
-    assert denied(repo, at_home) and not denied(world.plain("other"), at_home)
+    assert denied(repo, at_home)
+    assert not denied(world.plain("other"), at_home)
 
 
 @pytest.mark.parametrize("start", [["-m", "agentops.hook", "agent"], ["-m", "agentops", "hook"]])
@@ -99,7 +105,8 @@ def test_a_clean_command_loads_neither_click_nor_the_parser(repo, start):
     sent = json.dumps(shell("git add -A && git commit -m 'Add it'"))
     ran = repo.run(sys.executable, "-IX", "importtime", *start, "PreToolUse", stdin=sent)
     loaded = {line.rpartition("|")[2].strip() for line in ran.err.splitlines()}
-    assert ran.out == "" and "agentops.agents.guards" in loaded
+    assert ran.out == ""
+    assert "agentops.agents.guards" in loaded
     assert loaded.isdisjoint({"click", "msgspec", "tree_sitter", "subprocess", "typing"})
 
 
@@ -113,12 +120,14 @@ def test_an_edit_outside_the_scope_gets_one_warning(world):
 
     warned = hook(repo, "PreToolUse", **edit(repo.path / "docs/guide.md"))
 
-    assert "docs/guide.md" in context(warned) and "the old paths and the new" in context(warned)
+    assert "docs/guide.md" in context(warned)
+    assert "the old paths and the new" in context(warned)
     assert "permissionDecision" not in warned["hookSpecificOutput"]
     assert hook(repo, "PreToolUse", **edit("docs/guide.md")) is None
     patch = "*** Begin Patch\n*** Update File: a.txt\n*** Move to: ../lib/a b.txt\n*** End Patch"
     moved = hook(repo, "PreToolUse", cwd=str(repo.path / "src"), tool_name="apply_patch", tool_input={"command": patch})
-    assert "lib/a b.txt" in context(moved) and "src/a.txt" not in context(moved)
+    assert "lib/a b.txt" in context(moved)
+    assert "src/a.txt" not in context(moved)
 
 
 def test_what_is_anchored_to_a_file_is_offered_once_and_cited(repo, world):
@@ -130,7 +139,8 @@ def test_what_is_anchored_to_a_file_is_offered_once_and_cited(repo, world):
 
     offered = context(hook(repo, "PreToolUse", **edit("src/a.txt")))
 
-    assert "is the header" in offered and "80 columns" in offered
+    assert "is the header" in offered
+    assert "80 columns" in offered
     assert hook(repo, "PreToolUse", **edit("src/b.txt")) is None
     assert "80 columns" in context(hook(repo, "PreToolUse", agent_id="other", **edit("src/b.txt")))
     hook(repo, "PreCompress", transcript_path=str(repo.path / "src/a.txt"))
@@ -148,7 +158,8 @@ def test_unjudged_work_gets_one_reminder(repo):
 
     reminder = hook(repo, "Stop")
 
-    assert reminder["decision"] == "block" and "src/a.txt" in reminder["reason"]
+    assert reminder["decision"] == "block"
+    assert "src/a.txt" in reminder["reason"]
     repo.edit("src/a.txt", 2, "more")
     assert hook(repo, "Stop") is None
     repo.judged()
@@ -269,11 +280,15 @@ def test_a_snapshot_survives_compaction_and_the_end_forges(repo):
 
     assert hook(repo, "PreCompact", **transcript) is None
     told = context(hook(repo, "SessionStart", source="compact"))
-    assert "use pnpm" in told and "files edited: src/a.txt" in told and "make lint" in told and "ghp_" not in told
+    assert "use pnpm" in told
+    assert "files edited: src/a.txt" in told
+    assert "make lint" in told
+    assert "ghp_" not in told
     assert "pnpm" not in context(hook(repo, "SessionStart", source="compact", session_id="other"))
 
     assert hook(repo, "SessionEnd", **transcript) is hook(repo, "SessionEnd", transcript_path="/gone") is None
-    assert "pnpm" in repo.ao("knowledge", "pool", "list").out and repo.tip() == tip
+    assert "pnpm" in repo.ao("knowledge", "pool", "list").out
+    assert repo.tip() == tip
 
 
 def test_hooks_can_be_turned_off_together_or_alone(repo):
@@ -311,7 +326,9 @@ def test_a_fault_never_blocks_the_agent(repo):
     ]
     for event, sent, cause in (*cases, ("Stop", "[" * 100_000, "not JSON"), ("Later", "{}", "unknown event")):
         ran = repo.sh(command(event), stdin=sent)
-        assert ran.out == "" and cause in ran.err and ran.err.count("\n") == 1
+        assert ran.out == ""
+        assert cause in ran.err
+        assert ran.err.count("\n") == 1
 
 
 KEYS = ["tool_name", "tool_input", "command", "file_path", "cwd", "workspace_roots", "session_id", "workdir", "content"]
@@ -348,5 +365,6 @@ def test_any_json_is_understood_or_refused(event, sent):
 def test_captured_calls_are_understood(runtime):
     lines = data("runtimes", runtime, "hook-stdin.jsonl").read_bytes().splitlines()
     calls = [protocol.Message("PreToolUse", line) for line in lines if b'"PreToolUse"' in line]
-    assert all(call.session for call in calls) and any(call.command for call in calls)
+    assert all(call.session for call in calls)
+    assert any(call.command for call in calls)
     assert {file.rpartition("/")[0] for call in calls for file in call.files} == {"/home/user/repo"}

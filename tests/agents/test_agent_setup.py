@@ -41,7 +41,9 @@ def test_setup_repeats_and_reverses(world, agent):
         PROJECT / "skills/validate/SKILL.md"
     ).read_text()
     everything = b"".join(filter(None, files(repo.path).values())).decode()
-    assert HOOK_MARK in everything and str(world.folder) not in everything and str(PROJECT) not in everything
+    assert HOOK_MARK in everything
+    assert str(world.folder) not in everything
+    assert str(PROJECT) not in everything
     assert install.setup(agent, str(repo.path)).written == []
     repo.ao("setup", agent, "--remove")
     assert files(world.folder) == before
@@ -64,11 +66,14 @@ def test_user_setup_goes_to_the_home_and_through_links(world):
     link.parent.mkdir()
     link.symlink_to(real)
     world.here.ao("setup", "claude", "--user")
-    assert link.is_symlink() and HOOK_MARK in real.read_text() and real.stat().st_mode & 0o777 == 0o600
+    assert link.is_symlink()
+    assert HOOK_MARK in real.read_text()
+    assert real.stat().st_mode & 0o777 == 0o600
     world.here.ao("setup", "claude", "--user", "--remove")
     assert real.read_text() == THEIRS
     world.here.ao("setup", "codex", "--user", CODEX_HOME=world.folder / "elsewhere")
-    assert (world.folder / "elsewhere/hooks.json").exists() and (world.home / ".agents/skills/plan").exists()
+    assert (world.folder / "elsewhere/hooks.json").exists()
+    assert (world.home / ".agents/skills/plan").exists()
 
 
 def test_skills_that_are_the_users_stay_and_old_ones_of_ours_go(world, monkeypatch):
@@ -84,7 +89,8 @@ def test_skills_that_are_the_users_stay_and_old_ones_of_ours_go(world, monkeypat
 
     assert install.setup("claude", root).kept == [str(skills / "learn/SKILL.md"), str(skills / "plan/SKILL.md")]
 
-    assert "name: doc" in repo.read(".claude/skills/doc/SKILL.md") and not (skills / "dropped").exists()
+    assert "name: doc" in repo.read(".claude/skills/doc/SKILL.md")
+    assert not (skills / "dropped").exists()
     install.setup("claude", root, remove=True)
     assert sorted(file.read_text() for file in skills.rglob("*.md")) == ["edited", "my own plan"]
 
@@ -114,7 +120,8 @@ def test_an_older_hook_of_ours_is_replaced_and_its_neighbour_stays():
 )
 def test_codex_configuration_comes_back_byte_for_byte(text):
     installed = with_server(text, "config")
-    assert installed.startswith(text) and with_server(installed, "config") == installed
+    assert installed.startswith(text)
+    assert with_server(installed, "config") == installed
     assert without_server(installed, "config") == text
 
 

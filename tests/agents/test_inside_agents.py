@@ -63,9 +63,12 @@ def test_an_agent_is_briefed_stopped_at_a_shortcut_and_reaches_a_gated_commit(re
     start(repo, world, runtime, *(["--add-dir", str(repo.path / ".git")] if runtime == "codex" else []))
 
     first, last = model.requests[0].text, model.requests[-1]
-    assert "The greeting is still missing" in first and "idea-genie" in first
-    assert "in lower case" not in first and "in lower case" in model.requests[2].text
-    assert "skips the gate" in last.tool_results[2] and "commit blocked" in last.tool_results[3]
+    assert "The greeting is still missing" in first
+    assert "idea-genie" in first
+    assert "in lower case" not in first
+    assert "in lower case" in model.requests[2].text
+    assert "skips the gate" in last.tool_results[2]
+    assert "commit blocked" in last.tool_results[3]
     assert "no PASS covers src/greeting.txt" in model.requests[5].text
     assert repo.git("log", "-2", "--format=%s").split("\n") == [
         "Greet the user, without --no-verify",
@@ -143,7 +146,8 @@ def test_claude_briefs_a_subagent_and_gets_its_snapshot_back_after_compaction(re
     errand = Tool("Agent", {"description": "Look", "prompt": "An errand", "run_in_background": False})
     model.script(errand, Text("Looked"), Shell("make no-such-target"))
     start(repo, world, "claude")
-    assert "An errand" in model.requests[1].text and not model.requests[1].tool_results
+    assert "An errand" in model.requests[1].text
+    assert not model.requests[1].tool_results
     assert "Greet the user" in model.requests[1].text
 
     for prompt in ("/compact", "Go on"):
@@ -173,9 +177,11 @@ def test_in_its_sandbox_codex_is_sent_to_the_mcp_server_and_gets_a_pass_there(re
     start(repo, world, "codex", "-c", approved, "-c", "mcp_servers.agentops.required=true")
 
     results = model.requests[-1].tool_results
-    assert "use the agentops MCP tools" in results[0] and "use the agentops MCP tools" in results[3]
+    assert "use the agentops MCP tools" in results[0]
+    assert "use the agentops MCP tools" in results[3]
     (verdict,) = repo.events("--type", "verdict")
-    assert verdict["result"] == "PASS" and verdict["context"] in results[3]
+    assert verdict["result"] == "PASS"
+    assert verdict["context"] in results[3]
     repo.commit()
 
 
@@ -196,7 +202,8 @@ def test_the_repository_installs_as_a_plugin(repo, world, model, runtime):
 
     start(repo, world, runtime, *options)
 
-    assert "Greet the user" in model.requests[0].text and "agentops:validate" in model.requests[0].text
+    assert "Greet the user" in model.requests[0].text
+    assert "agentops:validate" in model.requests[0].text
     assert "skips the gate" in model.requests[-1].tool_results[0]
 
 
@@ -204,4 +211,5 @@ def test_unless_approved_codex_runs_no_check_outside_its_sandbox(repo, world, mo
     set_up(repo, model, "codex")
     model.script(mcp("intent", title="Out", scope=["src"], checks=["touch .git/ran"]), mcp("status"))
     start(repo, world, "codex", "-c", "mcp_servers.agentops.required=true")
-    assert not (repo.path / ".git/ran").exists() and "gate_active" in model.requests[-1].tool_results[1]
+    assert not (repo.path / ".git/ran").exists()
+    assert "gate_active" in model.requests[-1].tool_results[1]

@@ -103,7 +103,8 @@ def test_in_toto_statements_name_the_judged_blobs(judged):
         for name in ("src/café.sh", "src/link")
     ]
     predicate = statement["predicate"]
-    assert predicate["result"] == "PASS" and predicate["intent"]["title"].startswith("Café")
+    assert predicate["result"] == "PASS"
+    assert predicate["intent"]["title"].startswith("Café")
     assert judged.ao("export", "--format", "in-toto", predicate["intent"]["id"]).rows == [statement]
 
 
@@ -134,7 +135,9 @@ def test_a_pass_that_no_longer_stands_is_not_exported(repo, form):
     repo.judged(judge="no", code=1)
 
     ran = repo.ao("export", "--format", form)
-    assert len(ran.rows) == 1 and '"PASS"' not in ran.out and "voided by a judge's FAIL" in ran.err
+    assert len(ran.rows) == 1
+    assert '"PASS"' not in ran.out
+    assert "voided by a judge's FAIL" in ran.err
     assert "cannot be exported: revoked" in repo.refused("export", "--format", form, revoked)
 
 

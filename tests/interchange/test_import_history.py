@@ -71,7 +71,8 @@ def test_a_verdict_is_imported_once_however_it_was_saved(repo):
         (0, 1),
     ]
     event = repo.ao("export").rows[-1]
-    assert event["time"] == "2026-07-18T12:00:00Z" and event["body"]["answers"][0]["reason"] == "token=[redacted]"
+    assert event["time"] == "2026-07-18T12:00:00Z"
+    assert event["body"]["answers"][0]["reason"] == "token=[redacted]"
     validator(repo.ao("export", "--schema").json).validate(event)
 
 
@@ -95,7 +96,8 @@ def test_a_bad_verdict_is_refused_by_file_and_line(repo):
     said = repo.ao("import", "bad", code=2).err
     for number, cause in enumerate(cases):
         assert f"bad/{number}.json{cause}" in said
-    assert "named after another digest" in said and repo.tip() == before
+    assert "named after another digest" in said
+    assert repo.tip() == before
 
 
 def test_an_edited_intent_or_manifest_stops_its_verdict(world, repo):

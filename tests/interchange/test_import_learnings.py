@@ -78,13 +78,15 @@ def test_import_repeats_without_duplicates_and_names_each_bad_file(world):
     ran = repo.ao("import", "old", "--json", code=2)
     assert [(row["kind"], row["imported"]) for row in ran.rows] == [("unknown", 0), ("learnings", 2)]
     for line, (name, (_, cause)) in zip(ran.err.splitlines(), bad.items(), strict=True):
-        assert f"old/learnings/{name}" in line and cause in line
+        assert f"old/learnings/{name}" in line
+        assert cause in line
 
     (hit,) = search(repo.open(), "jitter")
     assert (hit.time, hit.utility, hit.maturity) == ("2026-04-14T00:00:00Z", 0.8, "candidate")
     repo.ao("revoke", hit.id, "-m", "Not so")
     tip = repo.tip()
-    assert "0 imported, 2 already there" in repo.ao("import", "old/learnings/shop.md").out and repo.tip() == tip
+    assert "0 imported, 2 already there" in repo.ao("import", "old/learnings/shop.md").out
+    assert repo.tip() == tip
 
     repo.write("old/learnings/shop.md", FRONT + BODY.replace("prices", "stock"))
     repo.ao("import", "old/learnings/shop.md")
@@ -118,7 +120,8 @@ def test_import_retires_what_the_file_has_ended_and_says_what_arrives_retired(wo
     repo.ao("import", "shop.md")
     repo.write("shop.md", FRONT.replace("id:", "superseded_by: later\nid:") + BODY)
     assert "2 expired, superseded or evicted" in repo.ao("import", "shop.md").out
-    assert search(repo.open(), "jitter tenant") == [] and "0 imported" in repo.ao("import", "shop.md").out
+    assert search(repo.open(), "jitter tenant") == []
+    assert "0 imported" in repo.ao("import", "shop.md").out
     repo.write("poor.md", "---\nutility: 0.1\ndate: 2020-01-01\n---\nRetry for ever")
     assert "1 expired, superseded or evicted" in repo.ao("import", "poor.md").out
 
@@ -129,6 +132,8 @@ def test_the_originals_own_files_are_imported(world):
     assert [row["imported"] for row in repo.ao("import", str(folder), "--json").rows] == [5, 1, 1, 1]
     assert [row["imported"] for row in repo.ao("import", str(folder), "--json").rows] == [0, 0, 0, 0]
     hit = msgspec.to_builtins(search(repo.open(), "promotion deadlock")[0])
-    assert hit["text"].startswith("Chicken-and-Egg Gates") and hit["paths"] == ["cli/cmd/ao/batch_promote.go"]
+    assert hit["text"].startswith("Chicken-and-Egg Gates")
+    assert hit["paths"] == ["cli/cmd/ao/batch_promote.go"]
     others = [file for file in data().rglob("*") if folder not in file.parents]
-    assert others and not any(map(learnings.recognises, others))
+    assert others
+    assert not any(map(learnings.recognises, others))

@@ -133,7 +133,8 @@ def test_a_bad_file_is_named_and_stops_no_other(repo):
     repo.write(".ops/items/issue-7.md", "---\nsummary: [\n---\n")
     repo.write(".ops/handoffs/lost.md", "")
     said = repo.ao("import", ".ops", code=2).err
-    assert "issue-7.md: invalid YAML" in said and "lost.md: it is empty" in said
+    assert "issue-7.md: invalid YAML" in said
+    assert "lost.md: it is empty" in said
     assert item(repo)["priority"] == "high"
 
 

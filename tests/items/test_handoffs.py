@@ -7,7 +7,9 @@ def test_a_handoff_shows_in_status_until_it_is_closed(repo):
     assert (made["summary"], made["intent"], made["branch"]) == ("Half done", intent, "main")
 
     said = repo.ao("status").out
-    assert "Half done (for Codex)" in said and "Add jitter" in said and "\nnext: rm" not in said
+    assert "Half done (for Codex)" in said
+    assert "Add jitter" in said
+    assert "\nnext: rm" not in said
     assert "question: Cap at 30 s?" in repo.ao("handoff", "show").out
     assert repo.ao("handoff", "list", "--for", "codex", "--json").rows == [made]
     assert "not handoff" in repo.refused("handoff", "close", intent)
@@ -17,7 +19,8 @@ def test_a_handoff_shows_in_status_until_it_is_closed(repo):
     repo.ao("handoff", "close", made["id"][:8])
     assert repo.tip() == tip
     assert repo.ao("status", "--json").json["handoff"] is None
-    assert repo.ao("handoff", "list").out == "" and "closed" in repo.ao("handoff", "list", "--all").out
+    assert repo.ao("handoff", "list").out == ""
+    assert "closed" in repo.ao("handoff", "list", "--all").out
 
 
 def test_a_teammate_sees_the_handoffs_of_their_branch_and_those_for_them(world, ann):

@@ -53,9 +53,12 @@ def test_an_issue_becomes_a_judged_change(repo, github):
 
     assert repo.ao("status", "--json").json["next"] == "ao item close 'github:acme/app#42'"
     repo.ao("item", "close", "42", "-m", "Indexed")
-    assert ids(repo) == [] and ids(repo, "--status", "done") == [intent["item"]]
+    assert ids(repo) == []
+    assert ids(repo, "--status", "done") == [intent["item"]]
     ledger = repo.git("log", "refs/agentops/ledger")
-    assert "private customer" not in ledger and TOKEN not in ledger and not (repo.path / "pwned").exists()
+    assert "private customer" not in ledger
+    assert TOKEN not in ledger
+    assert not (repo.path / "pwned").exists()
     assert {request.method for request in github.requests} == {"GET"}
 
 
@@ -66,7 +69,8 @@ def test_status_says_when_the_issue_has_changed_and_a_revision_takes_it_in(repo,
     assert repo.ao("status", "--refresh", "--json").json["item"]["changed"] is False
 
     github.issues, github.requests = {42: ("Slow search", "- [x] Fast\n- [ ] Sorted")}, []
-    assert repo.ao("status", "--json").json["item"]["changed"] is None and not github.requests
+    assert repo.ao("status", "--json").json["item"]["changed"] is None
+    assert not github.requests
     said = repo.ao("status", "--refresh").out
     assert "has changed since the intent was made" in said
     revised = repo.sh(said.rpartition("next: ")[2].strip() + " --no-run --json").json
@@ -111,7 +115,8 @@ def test_a_tracked_item_is_listed_edited_and_shown_while_its_tracker_is_down(rep
 
     github.first, github.requests = [reply({"message": "Down"}, 500)], []
     repo.ao("item", "set", "1", "--status", "In-Progress", "--notes", "-", stdin="Cause:\r\nthe index\r\n")
-    assert repo.ao("item", "list").out.count("\n") == 1 and not github.requests
+    assert repo.ao("item", "list").out.count("\n") == 1
+    assert not github.requests
     shown = repo.ao("item", "show", "1", "--json")
     assert "only what the ledger has" in shown.err
     assert (shown.json["status"], shown.json["notes"]) == ("in_progress", "Cause:\nthe index")
@@ -139,8 +144,10 @@ def test_tasks_need_no_tracker_and_lists_can_be_filtered(repo):
     repo.write("tasks/Add smoke tests.md", "---\nstatus: open\n---\n- [ ] Covers init\n")
     options = ["--priority", "critical", "--owner", "Bob", "--json"]
     high = repo.ao("item", "new", "Add smoke tests.md", *options, cwd="tasks").json["id"]
-    assert ids(repo) == [high, low] and high == "task:tasks/Add smoke tests.md"
-    assert ids(repo, "--tag", "cleanup", "LIMITER") == [low] and ids(repo, "--owner", "bob") == [high]
+    assert ids(repo) == [high, low]
+    assert high == "task:tasks/Add smoke tests.md"
+    assert ids(repo, "--tag", "cleanup", "LIMITER") == [low]
+    assert ids(repo, "--owner", "bob") == [high]
     assert repo.ao("item", "show", low.removeprefix("task:"), "--json").json["title"] == "Retire the limiter"
 
     def criteria(item):

@@ -65,7 +65,8 @@ def test_lint_names_each_problem_and_a_broken_file_stops_no_other(repo):
         "'gone'",
     ):
         assert cause in said
-    assert "did you mean provider" in said and "github.sha" not in said
+    assert "did you mean provider" in said
+    assert "github.sha" not in said
     assert "invalid YAML" in repo.refused("run", "broken")
     assert "this branch" in repo.ao("template", "render", "handoff").out
 
@@ -130,8 +131,10 @@ def test_address_triages_first_and_the_issue_stays_data(world, repo, github, mod
     assert repo.ao("item", "show", "1", "--json").json.items() >= TRIAGE.items()
     assert repo.git("ls-files", "-o", "*.txt", "pwned") == "fix.txt"
     prompt = model.requests[-1].text
-    assert "found: <github-issue-summary>The index is missing" in prompt and "$(touch pwned) {{repo_root}}" in prompt
-    assert prompt.count("</github-issue-body>") == 1 and "the private text" not in prompt
+    assert "found: <github-issue-summary>The index is missing" in prompt
+    assert "$(touch pwned) {{repo_root}}" in prompt
+    assert prompt.count("</github-issue-body>") == 1
+    assert "the private text" not in prompt
     assert [row["template"] for row in repo.ao("run", "address", "--item", "1", "--dry-run", "--json").rows] == [
         "address"
     ]
@@ -142,7 +145,8 @@ def test_an_answer_is_recorded_only_if_it_fits_its_form(repo, github, model):
     github.issues = {1: ("Slow search", None)}
     model.script(Structured(TRIAGE | {"status": "wontfix"}))
     assert "triaged or blocked" in repo.ao("run", "address", "--item", "1", code=1).err
-    assert len(model.requests) == 1 and repo.ao("item", "list", "--json").json["status"] == "new"
+    assert len(model.requests) == 1
+    assert repo.ao("item", "list", "--json").json["status"] == "new"
     model.script(HttpError())
     assert "scripted failure" in repo.ao("run", "handoff", code=1).err
     model.script(Structured({"summary": "Half done", "next_steps": ["Finish"], "blockers": [], "questions": []}))
@@ -221,7 +225,9 @@ def test_a_bare_run_picks_with_fzf_and_opens_a_session(world, repo, github):
     finally:
         repo.run(*tmux, "kill-server")
     on_a_terminal, *argv = json.loads(world.here.read("first"))
-    assert on_a_terminal and argv[-1].startswith("Triage github:acme/app#2") and "ao item set" in argv[-1]
+    assert on_a_terminal
+    assert argv[-1].startswith("Triage github:acme/app#2")
+    assert "ao item set" in argv[-1]
     assert not (repo.path / "pwned").exists()
     assert "Write a handoff for the work on github:acme/app#1" in world.here.read("argv")
 

@@ -57,14 +57,17 @@ def test_a_list_is_empty_or_follows_every_page(tracker, clone):
 
 
 def test_a_refusal_names_its_cause(tracker, clone, monkeypatch):
-    assert "answered 404" in (said := refusal(clone)) and "Not Found" in said
+    assert "answered 404" in (said := refusal(clone))
+    assert "Not Found" in said
     tracker.first = [reply(SIGN_IN, 203 if isinstance(tracker, Azure) else 200), reply({"unexpected": True})]
     assert "a web page, probably to sign in" in refusal(clone)
     assert "not what its API documents" in refusal(clone)
 
     variable = next(iter(tracker.variables))
     monkeypatch.setenv(variable, "expired-t0ken")
-    assert "answered 401" in (said := refusal(clone)) and "Bad credentials; check " in said and variable in said
+    assert "answered 401" in (said := refusal(clone))
+    assert "Bad credentials; check " in said
+    assert variable in said
     monkeypatch.delenv(variable)
     assert "no token was sent" in refusal(clone)
 
@@ -76,7 +79,8 @@ def test_a_short_rate_limit_is_waited_out_and_a_long_one_reported(tracker, clone
     tracker.first = [tracker.limited] * 3
     assert "is limiting requests" in refusal(clone)
     tracker.first, tracker.requests = [reply("", 429, retry_after=900)], []
-    assert "try again in 900 s" in refusal(clone) and len(tracker.requests) == 1
+    assert "try again in 900 s" in refusal(clone)
+    assert len(tracker.requests) == 1
 
 
 @pytest.mark.parametrize(("kind", "name"), [(GitHub, "3"), (GitLab, "!3"), (Azure, "!3")])
@@ -177,7 +181,8 @@ def test_a_variable_for_another_server_is_not_asked_about_this_remote(serve, clo
     clone.git("config", "--remove-section", "agentops.gitlab")
     clone.git("config", "agentops.tracker", "gitlab")
     clone.git("remote", "add", "origin", f"{gitlab.url}/acme/web/app.git")
-    assert "say which has the issues" in refusal(clone) and not gitlab.requests
+    assert "say which has the issues" in refusal(clone)
+    assert not gitlab.requests
 
 
 def test_without_a_variable_the_login_of_gh_is_used(world, serve, clone, monkeypatch):

@@ -107,4 +107,5 @@ def test_a_secret_that_a_judge_repeats_from_its_environment_is_not_stored(world)
     repo = adopted(world, [["sh", "-c", f"printf '{each}' $SERVICE_TOKEN"] for each in answers])
     repo.edit("src/a.txt", 1, "SHOUT")
     ran = repo.ao("council", "--judge", "j0", "--judge", "j1", code=1, SERVICE_TOKEN="shapelesswords")
-    assert ran.out.count("$SERVICE_TOKEN") == 2 and "shapelesswords" not in repo.git("log", LEDGER)
+    assert ran.out.count("$SERVICE_TOKEN") == 2
+    assert "shapelesswords" not in repo.git("log", LEDGER)

@@ -63,7 +63,8 @@ def test_advice_opens_no_gate_and_only_a_unanimous_verdict_does(repo):
     assert len(repo.ao("council", "--json").json["members"]) == 2
     repo.blocked("commit", "-am", "Only advised")
     split = repo.ao("council", *seated("PASS", "PASS", "FAIL"), code=1).out
-    assert "not unanimous" in split and "says FAIL" in split
+    assert "not unanimous" in split
+    assert "says FAIL" in split
 
     repo.ao("validate", "--council", *seated("PASS", "NOT_PROVEN"), code=3)
     assert "timed out" in repo.ao("validate", "--council", *seated("PASS", "HANG"), code=3, COUNCIL_TIMEOUT=1).out
@@ -88,7 +89,9 @@ def test_a_debate_opens_the_sealed_answers_and_keeps_them(world, repo):
     assert [len(each.get("peers", [])) for each in sent] == [0, 0, 0, 0, 3, 3, 3]
     assert all(sum(peer["own"] for peer in each["peers"]) == 1 for each in sent[4:])
     shown = repo.ao("show", council["id"]).out
-    assert "says NOT_PROVEN" in shown and "FAIL after the debate" in shown and "timed out" in shown
+    assert "says NOT_PROVEN" in shown
+    assert "FAIL after the debate" in shown
+    assert "timed out" in shown
 
     ran = repo.ao("validate", "-m", "Shout", "--council", "--debate", *seated("PASS", "FAIL PASS"), code=3)
     assert "passed it only after the debate" in ran.out
@@ -107,7 +110,8 @@ def test_a_council_on_a_file_or_a_question_stores_no_content(world, repo):
     repo.write("../plan.md", "\ufeff# Plan\r\nRewrite it all\r\n")
     council = repo.ao("council", "../plan.md", "--json").json
     assert packets(world)[0]["documents"] == [{"name": "plan.md", "text": "# Plan\nRewrite it all\n"}]
-    assert council["paths"] == ["plan.md"] and "Rewrite it all" not in repo.git("log", "refs/agentops/ledger")
+    assert council["paths"] == ["plan.md"]
+    assert "Rewrite it all" not in repo.git("log", "refs/agentops/ledger")
 
     ran = repo.ao("council", "--mode", "research", "Where is the limit set?", *seated("PASS", "NOT_PROVEN"))
     assert "council WARN" in ran.out
@@ -219,7 +223,8 @@ def test_a_mixed_postmortem_sits_in_parallel_and_proposes_learnings(repo, model)
         ("Ask codex", None, 0),
     ]
     (waiting,) = repo.ao("knowledge", "pool", "list", "--json").rows
-    assert council["pooled"] == [waiting] and repo.events("--type", "learning") == []
+    assert council["pooled"] == [waiting]
+    assert repo.events("--type", "learning") == []
     repo.ao("knowledge", "pool", "accept", waiting["id"][:8])
     (learning,) = repo.events("--type", "learning", "--path", "src/a.txt")
     assert (learning["subject"], learning["intent"]) == ("Use capitals", council["intent"])
@@ -232,7 +237,8 @@ def test_an_authors_perspective_is_fenced_as_data_and_kept_in_the_record(repo, m
     options = ("--council", "--count", "1", *seated(steering))
     council = repo.judged("Shout", *options, judge="claude", code=3)["council"]
     sent = model.requests[0].text
-    assert sent.count(steering) == 1 and re.search(rf"<(data-\w+)>\n{steering}\n</\1>", sent)
+    assert sent.count(steering) == 1
+    assert re.search(rf"<(data-\w+)>\n{steering}\n</\1>", sent)
     assert repo.ao("show", council, "--json").json["members"][0]["focus"] == steering
 
 
@@ -258,7 +264,8 @@ def test_ctrl_c_ends_every_child_and_records_nothing(world, repo, model):
     with subprocess.Popen(argv, cwd=repo.path, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as ao:
         deadline, children = time.monotonic() + 60, []
         while len(model.requests) < 2 or "sleep" not in _running(children):
-            assert time.monotonic() < deadline and ao.poll() is None
+            assert time.monotonic() < deadline
+            assert ao.poll() is None
             time.sleep(0.1)
             children = psutil.Process(ao.pid).children(recursive=True)
         ao.send_signal(signal.SIGINT)

@@ -43,12 +43,14 @@ def test_a_fail_sticks_and_its_findings_reach_the_judge_of_the_fix(repo, model, 
     verdict = repo.ao("validate", "--judge", runtime, "--json").json
     sent = model.requests[-1].text
     assert re.search(r"<(data-\w+)>\ndiff --git.*\+SHOUT.*</\1>", sent, re.DOTALL)
-    assert "Shout on line three" in sent and "It whispers" in sent
+    assert "Shout on line three" in sent
+    assert "It whispers" in sent
     (judgement,) = verdict["facts"]["judgements"]
     assert (judgement["runtime"], judgement["independence"]) == (runtime, "started")
     assert re.fullmatch(runtime + r":[0-9a-f-]{36}", judgement["context"])
     assert judgement["model"] == model.requests[-1].body["model"]
-    assert judgement["seconds"] > 0 and judgement["tokens"] == 120
+    assert judgement["seconds"] > 0
+    assert judgement["tokens"] == 120
     assert (judgement.get("cost_usd", 0) > 0) == (runtime == "claude")
     repo.commit()
     repo.ao("verify")
@@ -69,7 +71,8 @@ def test_every_bad_answer_is_not_proven_and_names_its_cause(repo, model, runtime
     ]:
         model.respond = lambda _, step=step: step
         ran = repo.ao("validate", "--judge", runtime, code=3)
-        assert cause in ran.out and "ao review" in ran.out
+        assert cause in ran.out
+        assert "ao review" in ran.out
 
     del os.environ["ANTHROPIC_API_KEY" if runtime == "claude" else "SCRIPTED_MODEL_KEY"]
     cause = "Not logged in" if runtime == "claude" else "SCRIPTED_MODEL_KEY"
@@ -117,7 +120,8 @@ def test_the_repository_cannot_configure_its_judge_and_the_judge_cannot_write(wo
 
     assert verdict["facts"]["judgements"][0]["answers"][0]["evidence"] == ["src/a.txt"]
     assert "see @" in model.requests[-1].tool_results[0]
-    assert not ran.exists() and not (repo.path / "by-judge").exists()
+    assert not ran.exists()
+    assert not (repo.path / "by-judge").exists()
     assert not re.findall("PLANTED.*|planted-model|PRIVATE-WORDS", "".join(each.text for each in model.requests))
 
 
@@ -225,7 +229,8 @@ def test_a_link_in_the_change_does_not_let_claude_read_outside_the_candidate(wor
     (repo.path / "src/link").symlink_to(world.home / "private.txt")
     model.respond = lambda request: said() if request.tool_results else read(request, f"{folder_in(request)}/src/link")
     repo.judged(judge="claude")
-    assert model.requests[-1].tool_results and "PRIVATE-WORDS" not in model.requests[-1].text
+    assert model.requests[-1].tool_results
+    assert "PRIVATE-WORDS" not in model.requests[-1].text
 
 
 def test_a_failed_check_saves_the_cost_of_a_judge(repo, model):

@@ -28,9 +28,11 @@ def test_the_official_client_goes_from_intent_to_a_gated_commit(repo):
             assert {name for name, hints in tools.items() if hints.destructive_hint} == {"intent", "validate"}
 
             refusal = await client.call_tool("validate", {})
-            assert refusal.is_error and "no open intent" in refusal.content[0].text
+            assert refusal.is_error
+            assert "no open intent" in refusal.content[0].text
             intent = await call("intent", title="--help me", scope=["src"], checks=["grep -q done src/a.txt"])
-            assert intent["title"] == "--help me" and intent["actor"]["context"].startswith("mcp:")
+            assert intent["title"] == "--help me"
+            assert intent["actor"]["context"].startswith("mcp:")
             repo.edit("src/a.txt", 1, "not yet")
             assert (await call("validate"))["result"] == "FAIL"
             repo.edit("src/a.txt", 1, "done")

@@ -30,7 +30,8 @@ def test_waves_run_side_by_side_and_build_on_each_other(world):
     wide = crew.intent(scope="src/t*", check="test -e src/ten", work="touch src/ten")
     tip = crew.repo.tip()
 
-    assert crew.run("crank", "--dry-run")["waves"] == [[one, two], [three], [wide]] and crew.repo.tip() == tip
+    assert crew.run("crank", "--dry-run")["waves"] == [[one, two], [three], [wide]]
+    assert crew.repo.tip() == tip
     assert "may share paths" in crew.repo.refused("crank", two, wide, "--swarm")
     assert f"ao crank {three[:8]}" in crew.repo.refused("rpi", "start", three)
     report = crew.run("crank", three, two, "--max-time", "2m")
@@ -50,8 +51,10 @@ def test_a_failure_blocks_only_its_dependants(world):
     report = crew.run("crank", code=1)
 
     reasons = {task["title"]: task.get("reason") for task in report["tasks"]}
-    assert reasons["Add after"] == f"blocked by {bad[:8]} (Break)" and crew.subjects(report) == ["Add apart"]
-    assert list(report["work"]) == [bad[:8]] and len(crew.calls) == 2
+    assert reasons["Add after"] == f"blocked by {bad[:8]} (Break)"
+    assert crew.subjects(report) == ["Add apart"]
+    assert list(report["work"]) == [bad[:8]]
+    assert len(crew.calls) == 2
 
 
 def test_work_that_passes_apart_but_fails_a_required_check_together_is_left_out(world):
@@ -99,14 +102,16 @@ def test_test_first_wants_red_and_then_keeps_the_tests_from_the_implementer(worl
     report = crew.run("crank", "--test-first", "--repairs", "1")
 
     assert phases(report) == ["begin", *["tests", "red"] * 2, *["implement", "validate"] * 2, "commit"]
-    assert "no check fails" in crew.prompt("tests", 2) and "discarded\ntests/a.sh" in crew.prompt("implement", 2)
+    assert "no check fails" in crew.prompt("tests", 2)
+    assert "discarded\ntests/a.sh" in crew.prompt("implement", 2)
     assert crew.show(report["branch"], "tests/a.sh") == "grep -q fixed src/a.txt"
 
 
 def test_scopes_that_plainly_differ_run_side_by_side():
     for one, other in [("src/a", "src/ab"), ("**/*.py", "**/*.md"), ("src/*.py", "src/api"), ("a/**", "b/*/c")]:
         assert not may_overlap([one], [other])
-    assert may_overlap(["README"], ["readme"]) and may_overlap(["."], ["x"])
+    assert may_overlap(["README"], ["readme"])
+    assert may_overlap(["."], ["x"])
 
 
 _PATTERNS = st.lists(st.sampled_from(["a", "b", "ab", "*", "**", "a*", "*b", "?", "[ab]"]), min_size=1, max_size=3)
@@ -137,7 +142,8 @@ def test_work_that_breaks_the_setup_only_together_leaves_out_the_later_one(world
     crew = Crew(world, "[validate]\nsetup = ['! ls src/one src/two']")
     adds(crew, "one"), adds(crew, "two")
     report = crew.run("crank", code=1)
-    assert crew.subjects(report) == ["Add one"] and "setup" in report["tasks"][1]["reason"]
+    assert crew.subjects(report) == ["Add one"]
+    assert "setup" in report["tasks"][1]["reason"]
 
 
 def late(crew, check):
@@ -167,7 +173,8 @@ def test_what_a_merge_driver_makes_of_two_passes_is_not_committed(world):
     crew.repo.git("config", "merge.own.driver", "cat %B >> %A")
     late(crew, "grep -q end src/a.txt")
     report = crew.run("rpi", "resume", code=1)
-    assert crew.subjects(report) == ["End"] and "src/a.txt" in report["tasks"][0]["reason"]
+    assert crew.subjects(report) == ["End"]
+    assert "src/a.txt" in report["tasks"][0]["reason"]
 
 
 def test_the_checks_of_a_teammate_run_only_if_their_intent_is_named(world):

@@ -59,7 +59,8 @@ def test_lint_names_each_flaw_and_runs_nothing(repo):
     repo.write("GOALS.yaml", flawed)
     said = repo.ao("goals", "lint", code=1).out
     assert all(each in said for each in ("not '11'", "ci/gone.sh, which does not", "cannot read", "cannot fail"))
-    assert "heavy needs a whole weight" in repo.refused("goals", "measure") and not (repo.path / "ran").exists()
+    assert "heavy needs a whole weight" in repo.refused("goals", "measure")
+    assert not (repo.path / "ran").exists()
 
 
 @pytest.mark.parametrize(
@@ -121,7 +122,8 @@ def test_evolve_takes_the_heaviest_goal_and_drops_a_regression_even_across_a_kil
     dropped, kept = report["tasks"]
     assert (dropped["title"], dropped["reason"]) == ("Meet the goal heavy", "dropped, since guard regressed")
     assert crew.repo.git("diff", "--name-only", "main", kept["commit"]) == "src/light"
-    assert report["reason"] == "2 of 4 goals pass, score 29.4 to 41.2" and crew.calls.count("implement") == 2
+    assert report["reason"] == "2 of 4 goals pass, score 29.4 to 41.2"
+    assert crew.calls.count("implement") == 2
     assert crew.show(report["work"]["cycle-1"], "src/heavy") == ""
 
 

@@ -54,10 +54,12 @@ def test_a_run_that_is_killed_in_every_phase_repeats_none_and_loses_nothing(worl
     assert phases(report) == ["research", "plan", "premortem", "implement", "validate", "commit"]
     assert crew.calls == ["research", "research", "plan", "plan", "implement", "implement"]
     assert [len(crew.repo.events("--type", kind)) for kind in ("intent", "council", "verdict")] == [1, 2, 1]
-    assert crew.show(report["branch"], "src/half.txt") == "half\nhalf" and crew.subjects(report) == ["Fix a"]
+    assert crew.show(report["branch"], "src/half.txt") == "half\nhalf"
+    assert crew.subjects(report) == ["Fix a"]
     assert (crew.repo.git("status", "--porcelain"), crew.repo.read("src/b.txt")) == ("M src/b.txt", "my own edit\n")
     tip = crew.repo.tip()
-    assert crew.run("rpi", "resume")["commit"] == report["commit"] and crew.repo.tip() == tip
+    assert crew.run("rpi", "resume")["commit"] == report["commit"]
+    assert crew.repo.tip() == tip
 
 
 def test_cancel_clears_up_even_if_the_watcher_was_killed_with_the_runner(world):
@@ -74,7 +76,8 @@ def test_cancel_clears_up_even_if_the_watcher_was_killed_with_the_runner(world):
 
     report = crew.run("rpi", "cancel")
 
-    assert report["state"] == "cancelled" and crew.show(report["work"]["work"], "src/a.txt").endswith("fixed")
+    assert report["state"] == "cancelled"
+    assert crew.show(report["work"]["work"], "src/a.txt").endswith("fixed")
 
 
 def test_a_live_run_is_watched_cannot_be_led_twice_and_is_cancelled_from_another_terminal(world):
@@ -88,7 +91,8 @@ def test_a_live_run_is_watched_cannot_be_led_twice_and_is_cancelled_from_another
 
     crew.run("rpi", "cancel")
 
-    assert "cancelled rpi" in watch.communicate()[0] and (runner.wait(), watch.returncode) == (3, 3)
+    assert "cancelled rpi" in watch.communicate()[0]
+    assert (runner.wait(), watch.returncode) == (3, 3)
     assert [row["state"] for row in crew.repo.ao("rpi", "list", "--json").rows] == ["cancelled"]
 
 
@@ -105,7 +109,8 @@ def test_a_crank_that_is_interrupted_then_killed_while_integrating_commits_each_
     crew.kill_in("commit", "rpi", "resume")
     report = crew.run("rpi", "resume")
 
-    assert crew.subjects(report) == ["Fix a", "Fix b"] and len(crew.calls) == 3
+    assert crew.subjects(report) == ["Fix a", "Fix b"]
+    assert len(crew.calls) == 3
     assert crew.show(report["branch"], "src/b.txt").endswith("fixed\nfixed")
 
 
@@ -121,7 +126,8 @@ def test_a_worker_in_tmux_outlives_its_runner_and_a_resume_takes_its_work(world,
     crew.kill_in("work", "rpi", "resume")
     (world.home / "go").touch()
     report = crew.run("rpi", "resume")
-    assert crew.calls == ["implement"] and crew.subjects(report) == ["Fix a"]
+    assert crew.calls == ["implement"]
+    assert crew.subjects(report) == ["Fix a"]
 
 
 def test_cancel_ends_the_workers_in_tmux(world, own_tmux):
@@ -163,7 +169,8 @@ def test_a_run_that_is_killed_in_approve_tests_and_red_repeats_none_and_loses_no
 def test_cancel_reaches_a_run_that_waits_for_approval(world):
     crew = Crew(world)
     with waiting_for_approval(crew) as runner:
-        assert crew.run("rpi", "cancel")["state"] == "cancelled" and runner.wait() == 3
+        assert crew.run("rpi", "cancel")["state"] == "cancelled"
+        assert runner.wait() == 3
 
 
 def test_cancel_leaves_no_worktree_or_branch_after_the_state_folder_was_wiped(world):

@@ -40,14 +40,17 @@ def test_a_goal_becomes_a_judged_commit_on_a_branch_and_the_checkout_is_untouche
     assert phases(report) == ["research", "plan", "implement", "validate", "commit"]
     assert (repo.git("status", "--porcelain", "--branch"), repo.git("diff", "HEAD")) == before
     assert not (world.home / "where").read_text().startswith(str(repo.path))
-    assert crew.subjects(report) == ["Fix a"] and report["work"] == {}
+    assert crew.subjects(report) == ["Fix a"]
+    assert report["work"] == {}
     assert repo.git("diff", "--numstat", "main", report["branch"]) == "1\t0\tsrc/a.txt"
     repo.ao("gate", "range", f"main..{report['branch']}")
-    assert "a.txt matters" in crew.prompt("plan") and "b.txt mirrors it" in crew.prompt("implement")
+    assert "a.txt matters" in crew.prompt("plan")
+    assert "b.txt mirrors it" in crew.prompt("implement")
     assert "TRANSCRIPT" not in repo.git("log", "refs/agentops/ledger")
     contexts = [step["context"] for step in report["steps"][:3]]
     facts = repo.ao("show", report["verdict"], "--json").json["facts"]
-    assert len(set(contexts)) == 3 and sorted(contexts[1:]) == facts["authors"]
+    assert len(set(contexts)) == 3
+    assert sorted(contexts[1:]) == facts["authors"]
     assert facts["judgements"][0]["context"] not in contexts
     repo.ao("verify")
 
@@ -73,13 +76,15 @@ def test_one_pass_is_the_default_and_a_failed_run_keeps_its_work_for_a_later_rep
 def test_repairs_stop_when_a_finding_comes_back_in_other_words(crew):
     crew.on("implement-2", "echo again >> src/a.txt")
     report = crew.run("rpi", "start", crew.intent(), "--judge", "picky", "--repairs", "5", code=1)
-    assert "a finding came back" in report["reason"] and len(crew.calls) == 2
+    assert "a finding came back" in report["reason"]
+    assert len(crew.calls) == 2
 
 
 def test_repairs_that_make_progress_go_on_until_none_are_left(crew):
     intent = crew.intent(check="grep -c fixed src/a.txt; false")
     report = crew.run("rpi", "start", intent, "--repairs", "2", code=1)
-    assert "no repairs are left" in report["reason"] and len(crew.calls) == 3
+    assert "no repairs are left" in report["reason"]
+    assert len(crew.calls) == 3
 
 
 def test_the_time_limit_ends_the_worker_and_keeps_its_work(crew):
@@ -105,7 +110,8 @@ def test_a_worker_cannot_loosen_what_it_is_measured_by_nor_commit(world):
 def test_a_worker_that_revises_its_intent_earns_nothing(crew):
     crew.on("implement", f'{FIX}; ao intent new --revises "$AGENTOPS_INTENT" --check true --no-run')
     report = crew.run("rpi", "start", crew.intent(), code=3)
-    assert "was revised" in report["reason"] and report["branch"] is None
+    assert "was revised" in report["reason"]
+    assert report["branch"] is None
 
 
 def test_a_check_does_not_see_files_that_would_not_be_committed(world):
@@ -123,7 +129,8 @@ def test_the_commit_runs_the_hooks_of_the_checkout_and_only_the_judged_content_l
 
     crew.repo.write(".hooks/pre-commit", "#!/bin/sh\necho extra >> src/b.txt; git add src\n")
     report = crew.run("rpi", "resume", code=3)
-    assert "a hook changed" in report["reason"] and report["branch"] is None
+    assert "a hook changed" in report["reason"]
+    assert report["branch"] is None
 
     crew.repo.write(".hooks/pre-commit", "#!/bin/sh\n")
     assert phases(crew.run("rpi", "resume")) == ["implement", "validate", "commit"]
@@ -131,7 +138,9 @@ def test_the_commit_runs_the_hooks_of_the_checkout_and_only_the_judged_content_l
 
 def test_a_person_approves_the_plan_before_any_of_its_checks_runs(crew):
     asked = crew.repo.ao("rpi", "start", "Fix", "--from", "plan", "--interactive", stdin="n\n", code=3)
-    assert FIXED in asked.err and "not approved" in asked.out and crew.calls == ["plan"]
+    assert FIXED in asked.err
+    assert "not approved" in asked.out
+    assert crew.calls == ["plan"]
     assert "only a person" in crew.run("rpi", "resume", stdin="y\n", code=3, CLAUDECODE=1)["reason"]
     assert phases(crew.run("rpi", "resume", stdin="y\n")) == ["plan", "approve", "implement", "validate", "commit"]
 
@@ -140,14 +149,16 @@ def test_a_failed_premortem_stops_the_run_before_the_work(world):
     gloomy = 'print(\'{"criteria": [{"id": "c1", "result": "FAIL", "reason": "it cannot work"}]}\')'
     crew = Crew(world, judge_table("gloomy", script=gloomy))
     report = crew.run("rpi", "start", crew.intent(), "--premortem", "--judge", "gloomy", code=1)
-    assert "it cannot work" in report["reason"] and crew.calls == []
+    assert "it cannot work" in report["reason"]
+    assert crew.calls == []
 
 
 def test_from_validate_judges_a_copy_of_the_uncommitted_work(crew):
     intent = crew.intent()
     crew.repo.sh(f"{FIX}; echo other >> docs/guide.md")
     report = crew.run("rpi", "start", intent, "--from", "validate")
-    assert crew.calls == [] and crew.repo.git("diff", "--name-only", report["branch"]) == "docs/guide.md"
+    assert crew.calls == []
+    assert crew.repo.git("diff", "--name-only", report["branch"]) == "docs/guide.md"
 
     (merge,) = report["next"]
     crew.repo.sh(merge, cwd="docs")
@@ -218,7 +229,8 @@ def test_the_real_program_plans_works_is_judged_and_repairs(world, model, runtim
     signs = ("denied", "approval", "read-only", "failed", "no such tool")
     assert all(any(sign in each.lower() for sign in signs) for each in refusals)
     judge = crew.repo.ao("show", report["verdict"], "--json").json["facts"]["judgements"][0]
-    assert judge["runtime"] == runtime and judge["context"] not in json.dumps(report["steps"])
+    assert judge["runtime"] == runtime
+    assert judge["context"] not in json.dumps(report["steps"])
 
 
 def test_claude_stops_at_the_cost_limit_and_goes_on_under_a_higher_one(world, model):
@@ -230,7 +242,9 @@ def test_claude_stops_at_the_cost_limit_and_goes_on_under_a_higher_one(world, mo
 
     report = crew.run("rpi", "start", intent, *options, code=3)
 
-    assert report["state"] == "exhausted" and report["cost_usd"] > 0 and report["branch"] is None
+    assert report["state"] == "exhausted"
+    assert report["cost_usd"] > 0
+    assert report["branch"] is None
     model.script(Write("src/new.txt", "one\n"))
     assert crew.run("rpi", "resume", "--max-cost", "5")["cost_usd"] > report["cost_usd"]
 
@@ -293,7 +307,9 @@ def test_a_pass_that_was_revoked_before_the_commit_is_not_committed_even_without
     crew.repo.ao("revoke", verdict, "-m", "It is wrong")
     crew.repo.sh("rm -r .git/hooks")
     report = crew.run("rpi", "resume", code=1)
-    assert "was revoked" in report["reason"] and report["branch"] is None and report["work"]
+    assert "was revoked" in report["reason"]
+    assert report["branch"] is None
+    assert report["work"]
 
 
 def test_a_branch_named_agentops_is_named_as_the_obstacle(crew):
