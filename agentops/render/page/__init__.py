@@ -6,9 +6,10 @@ The long lists travel as compressed JSON, and the script shows a page of them at
 import base64
 import gzip
 import hashlib
+import itertools
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from importlib import resources
 
 import jinja2
@@ -32,7 +33,8 @@ from agentops.wording import listed, plural
 _SLICE = 1000
 
 
-def page(repo: Repo, audit: Audit, overview: Overview) -> str:
+def page(repo: Repo, audit: Audit, overview: Overview) -> Iterator[str]:
+    """In pieces, since the page of a large ledger has a hundred megabytes."""
     files = resources.files(__name__)
     style, script, template = ((files / name).read_text("utf-8") for name in ("page.css", "page.js", "page.html"))
     environment = jinja2.Environment(
@@ -51,7 +53,7 @@ def page(repo: Repo, audit: Audit, overview: Overview) -> str:
         "slug": _slug,
     }
     changes = Counter((times.day(commit.time), str(each.status)) for commit in audit.commits for each in commit.changes)
-    return environment.from_string(template).render(
+    return environment.from_string(template).generate(
         audit=audit,
         overview=overview,
         words=words,
@@ -76,14 +78,15 @@ def _slices(audit: Audit, overview: Overview) -> Iterator[tuple[str, str]]:
     commits = [
         msgspec.structs.asdict(commit) | {"changes": list(map(_change, commit.changes))} for commit in audit.commits
     ]
-    lists: dict[str, Sequence[object]] = {
+    lists: dict[str, Iterable[object]] = {
         "commits": commits,
-        "intents": list(map(_intent, overview.intents)),
+        "intents": map(_intent, overview.intents),
         "learnings": overview.learnings,
     }
     for name, rows in lists.items():
-        for start in range(0, len(rows), _SLICE):
-            packed = gzip.compress(msgspec.json.encode(rows[start : start + _SLICE]), compresslevel=3, mtime=0)
+        left = iter(rows)
+        while piece := list(itertools.islice(left, _SLICE)):
+            packed = gzip.compress(msgspec.json.encode(piece), compresslevel=3, mtime=0)
             yield name, base64.b64encode(packed).decode()
 
 
