@@ -13,12 +13,14 @@ from msgspec.structs import replace
 from agentops import documents, intents, paths
 from agentops.errors import AgentOpsError
 from agentops.events.intent import Criterion, Intent, Kind
+from agentops.events.ledger import ledger
 from agentops.git.repo import Repo
 from agentops.intents.intent_file import Draft, draft_of
 from agentops.intents.reading.outline import unreadable
 from agentops.intents.reading.plan import Plan
 from agentops.state import own_intents
 from agentops.state.event_index import EventIndex, Filter
+from agentops.store.append import Batch
 from agentops.store.event import Actor, Event
 from agentops.wording import plural
 
@@ -26,6 +28,7 @@ ANYWHERE = "**"
 # What a folder of spec-kit, Kiro or OpenSpec holds. The first that is there says what is to be done.
 _FOLDER_FILES = ("tasks.md", "spec.md", "requirements.md", "bugfix.md", "specs/*/spec.md", "proposal.md", "plan.md")
 _GENERIC_TITLE = re.compile(r"(?i)(implementation |requirements? )?(tasks|task list|plan|document|requirements)?")
+_WORDING = ("title", "scope", "criteria", "non_goals", "item")
 
 
 class Planned(msgspec.Struct, frozen=True):
@@ -97,21 +100,30 @@ def with_given(planned: list[Planned], given: Draft, *, adds_to_another: bool = 
 
 def freeze_all(repo: Repo, actor: Actor, planned: Sequence[Planned], kind: Kind | None = None) -> list[Event[Intent]]:
     """Nothing is frozen unless all are sound. An open intent of this branch that says the same is used again."""
+    at_start = repo.at_one_moment()
+    bodies = []
     for each in planned:
         try:
-            require_sound(each.draft)
+            bodies.append(intents.intent_of(at_start, each.draft, kind=kind))
         except AgentOpsError as error:
             raise AgentOpsError(f"{each.draft.title}: {error}" if len(planned) > 1 else str(error)) from error
-    known, made = own_open(repo), list[Event[Intent]]()
-    for each in planned:
-        needs = [made[position].id for position in each.needs]
-        if same := next((event for event in known if _says_the_same(event.body, each.draft, needs)), None):
-            known.remove(same)
-        made.append(same or intents.freeze(repo, actor, each.draft, depends_on=needs, kind=kind))
-    # The first is the one to start with, and then the next.
-    for event in reversed(made):
-        own_intents.take_up(repo, event.id)
-    return made
+    known = own_open(at_start)
+
+    def add(batch: Batch) -> list[Event[Intent]]:
+        unused, made = list(known), list[Event[Intent]]()
+        for each, body in zip(planned, bodies, strict=True):
+            needs = [made[position].id for position in each.needs]
+            wanted = replace(body, depends_on=list(dict.fromkeys([*body.depends_on, *needs])))
+            if same := next((event for event in unused if _says_the_same(event.body, wanted)), None):
+                unused.remove(same)
+            made.append(same or batch.add(wanted.title, wanted))
+        return made
+
+    frozen = ledger(repo).append_batch(add, actor)
+    # The last that is noted becomes the current intent, and work starts with the first.
+    for event in reversed(frozen):
+        own_intents.note_made(at_start, event.id)
+    return frozen
 
 
 def require_sound(draft: Draft) -> None:
@@ -128,12 +140,9 @@ def own_open(repo: Repo) -> list[Event[Intent]]:
     return [event for event in cast(list[Event[Intent]], loaded) if event.body.branch == branch]
 
 
-def _says_the_same(intent: Intent, draft: Draft, needs: list[str]) -> bool:
-    criteria = [(each.text, each.check) for each in intent.criteria]
-    said = (intent.title, intent.scope, criteria, intent.non_goals, intent.item)
-    if said != (draft.title.strip(), list(dict.fromkeys(draft.scope)), draft.criteria, draft.non_goals, draft.item):
-        return False
-    return all(any(known.startswith(each) for known in intent.depends_on) for each in (*needs, *draft.depends_on))
+def _says_the_same(known: Intent, wanted: Intent) -> bool:
+    same_words = all(getattr(known, field) == getattr(wanted, field) for field in _WORDING)
+    return same_words and set(known.depends_on).issuperset(wanted.depends_on)
 
 
 def _too_many(file: str, line: int, count: int, remedy: str) -> AgentOpsError:

@@ -83,9 +83,8 @@ def validate(
 
     `basis` says what a PASS rests on. `reasons` name each gap, such as a changed function that no test notices.
     """
-    verdict = ao(ctx, "validate", intent, title=title, kind=kind, check=checks, staged=staged, base=base, range=range)[
-        0
-    ]
+    answers = ao(ctx, "validate", intent, title=title, kind=kind, check=checks, staged=staged, base=base, range=range)
+    verdict = answers[0]
     # Object ids would only fill the caller's context.
     del verdict["facts"]["candidate"]
     return verdict

@@ -18,7 +18,6 @@ from agentops.git.repo import Repo
 from agentops.interchange.importers import ImportReport
 from agentops.interchange.importers._strict_json import JsonDocument, declares
 from agentops.interchange.verdict_v2 import Digest, sha256
-from agentops.state import listing
 from agentops.state.event_index import EventIndex
 from agentops.store.event import Actor
 
@@ -64,7 +63,7 @@ def recognises(path: Path) -> bool:
 def run(repo: Repo, actor: Actor, path: Path) -> ImportReport:
     links = list(_checked(path))
     with contextlib.closing(EventIndex(repo)) as event_index:
-        earlier = ledger(repo).events_at(listing.commits_in_order(event_index, [ImportedLink.type]))
+        earlier = ledger(repo).events_at(event_index.commits_in_order([ImportedLink.type]))
         known = {each.body.digest for each in earlier if isinstance(each.body, ImportedLink)}
     new = [(link, when) for link, when in links if link.digest not in known]
     ledger(repo).append_batch(lambda batch: [batch.add(_subject(link), link, when) for link, when in new], actor)

@@ -14,7 +14,6 @@ from agentops.git.repo import Repo
 from agentops.interchange import verdict_v2 as v2
 from agentops.interchange.importers import ImportReport
 from agentops.interchange.importers._strict_json import JsonDocument, declares
-from agentops.state import listing
 from agentops.state.event_index import EventIndex
 from agentops.store.codec import MAX_TEXT_CHARACTERS
 from agentops.store.event import Actor
@@ -40,7 +39,7 @@ def run(repo: Repo, actor: Actor, path: Path) -> ImportReport:
     verdict = _verdict(path)
     label = verdict.artifact_digest[:_DIGEST_IN_SUBJECT]
     with contextlib.closing(EventIndex(repo)) as event_index:
-        earlier = event_index.load(listing.mentioning(event_index, ImportedVerdict.type, label))
+        earlier = event_index.load(event_index.mentioning(ImportedVerdict.type, label))
     if any(isinstance(each.body, ImportedVerdict) and each.body.digest == verdict.artifact_digest for each in earlier):
         return ImportReport(str(path), "verdicts", known=1)
     intent_file = _companion(path, v2.INTENTS, verdict.acceptance_digest)
