@@ -46,7 +46,9 @@ class PathLocator:
         self._repo = store.repo
         self._quick = quick
         self._lines = functools.cache(functools.partial(_line_hashes, store.repo))
+        self._exists = functools.cache(functools.partial(_exists, store.repo))
         self._now: dict[str, str] = {}
+        self._later_names: dict[str, list[str]] = {}
         self._is_gone: dict[str, bool] = {}
 
     def now(self, path: str) -> str:
@@ -101,11 +103,10 @@ class PathLocator:
         sampled = {anchor.sample[at : at + 4] for at in range(0, len(anchor.sample), 4)}
         return bool(sampled) and len(sampled & self._lines(self.now(anchor.path))) < SURVIVING_SHARE * len(sampled)
 
-    def _exists(self, path: str) -> bool:
-        return _inside(path) and os.path.lexists(os.path.join(self._repo.root, paths.native(path)))
-
     def _later(self, path: str) -> list[str]:
-        return self._reach(path, self._renames.out_of, dict(self._staged))
+        if path not in self._later_names:
+            self._later_names[path] = self._reach(path, self._renames.out_of, dict(self._staged))
+        return self._later_names[path]
 
     def _reach(self, path: str, step: Callable[[str], list[str]], staged: dict[str, str]) -> list[str]:
         found = [path]
@@ -130,6 +131,10 @@ class PathLocator:
 
 def glob_folder(glob: str) -> str:
     return os.path.dirname(re.split(r"[*?\[]", glob)[0])
+
+
+def _exists(repo: Repo, path: str) -> bool:
+    return _inside(path) and os.path.lexists(os.path.join(repo.root, paths.native(path)))
 
 
 def _inside(path: str) -> bool:

@@ -59,8 +59,6 @@ def inject(
         return Injection()
     wanted = functools.partial(_worth_showing, least_closeness=least, query_pairs=rank.word_pairs(query))
     with contextlib.closing(Learnings(repo)) as store:
-        # Matching reads each page once, and reusing a few buffers is quicker than filling a large cache.
-        store.rows("PRAGMA cache_size = -128")
         matches = store.matches(query, _CANDIDATES_PER_HIT * max(limit, 4))
         hits = best(store, matches, paths, wanted, 2 * limit, inside=least == rank.WITHIN)
     floor = _SHARE_OF_BEST * hits[0].score if hits and not paths else 0

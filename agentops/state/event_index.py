@@ -13,8 +13,9 @@ import msgspec
 
 from agentops.errors import AgentOpsError
 from agentops.events.intent import Closure, Intent
+from agentops.events.learning import Learning
 from agentops.events.ledger import TYPES, ledger
-from agentops.events.verdict import Revocation
+from agentops.events.verdict import Revocation, Verdict, Waiver
 from agentops.state.packing import pack_hex, pack_time, unpack_hex, unpack_time
 from agentops.state.projection import LedgerProjection
 from agentops.store import read
@@ -248,6 +249,12 @@ class EventIndex(LedgerProjection):
 
     def latest(self, wanted: Filter) -> Summary | None:
         return next(self.select(wanted, 1), None)
+
+    def latest_on(self, path: str, limit: int) -> tuple[list[Summary], bool]:
+        """The newest events on a file or folder, and whether there are more."""
+        wanted = Filter([Verdict.type, Waiver.type, Learning.type]) if path == "." else Filter(path=path)
+        found = list(self.select(wanted, limit + 1))
+        return found[:limit], len(found) > limit
 
     def current_intent(self, branch: str | None, email: str) -> Summary | None:
         """The open intent that this person last made on a branch. Failing that, anyone's."""

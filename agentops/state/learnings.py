@@ -8,7 +8,7 @@ import msgspec
 from agentops.events.learning import Anchor, Citation, Feedback, Learning, Reinforcement
 from agentops.events.verdict import Result, Verdict
 from agentops.state import fulltext, words
-from agentops.state.packing import id_number, pack_time, unpack_time
+from agentops.state.packing import id_number, pack_time, unpack_hex, unpack_time
 from agentops.state.revocable import RevocableProjection
 from agentops.store.event import Body, Event
 
@@ -19,6 +19,7 @@ _AMONG = "IN (SELECT value FROM json_each(?))"
 # Far more than `ao learn` accepts. A larger one would slow every search that it matches.
 _LARGEST_LEARNING = 1 << 20
 _PAGE = 2000
+_MOST_SORTED = 2000
 
 
 class Stored(msgspec.Struct, gc=False):
@@ -50,19 +51,20 @@ class FirstTry(msgspec.Struct, frozen=True):
 class Learnings(RevocableProjection):
     name = "learnings"
     version = 3
+    # A search reads a row of `learnings` for each match, so all that is large is in `contents`.
     # A declared citation has the clock 0: it speaks for the whole intent, whenever it was made.
     # Citations and verdicts are many, so they name events by `id_number`.
     schema = f"""
-        CREATE TABLE learnings (
-            id TEXT UNIQUE, time TEXT, clock INTEGER, expires TEXT, gist TEXT, source TEXT, body BLOB
-        );
-        CREATE INDEX learnings_by_source ON learnings (source);
-        CREATE INDEX learnings_by_gist ON learnings (gist);
-        CREATE INDEX learnings_by_time ON learnings (time);
+        CREATE TABLE learnings (number INTEGER PRIMARY KEY, id BLOB UNIQUE, clock INTEGER, expires TEXT);
+        CREATE TABLE contents (number INTEGER PRIMARY KEY, time INTEGER, gist BLOB, source TEXT, body BLOB);
+        CREATE INDEX contents_by_source ON contents (source);
+        CREATE INDEX contents_by_gist ON contents (gist);
+        CREATE INDEX contents_by_time ON contents (time);
         CREATE TABLE places (
             is_glob INTEGER, is_standard INTEGER, path TEXT, clock INTEGER, learning INTEGER,
             PRIMARY KEY (is_glob, is_standard, path, clock, learning)
         ) WITHOUT ROWID;
+        CREATE INDEX places_by_clock ON places (is_standard, clock);
         CREATE TABLE renewals (
             learning TEXT, clock INTEGER, id TEXT, time TEXT, anchors BLOB, PRIMARY KEY (learning, clock, id)
         ) WITHOUT ROWID;
@@ -75,7 +77,7 @@ class Learnings(RevocableProjection):
         CREATE TABLE verdicts (
             intent INTEGER, clock INTEGER, id INTEGER, passed INTEGER, PRIMARY KEY (intent, clock, id)
         ) WITHOUT ROWID;
-        CREATE TABLE successions (old TEXT, new TEXT, PRIMARY KEY (old, new)) WITHOUT ROWID;
+        CREATE TABLE successions (old BLOB, new BLOB, PRIMARY KEY (old, new)) WITHOUT ROWID;
         {fulltext.SCHEMA}
     """
 
@@ -107,6 +109,8 @@ class Learnings(RevocableProjection):
         )
 
     def matches(self, query: str, limit: int, *, retired: bool = False, loose: bool = False) -> list[fulltext.Match]:
+        # Matching reads each page once, and reusing a few buffers is quicker than filling a large cache.
+        self.rows("PRAGMA cache_size = -256")
         return fulltext.find(self, "learnings", query, limit, "1" if retired else self._current, loose=loose)
 
     def at(self, rows: Iterable[int]) -> list[Stored]:
@@ -114,12 +118,12 @@ class Learnings(RevocableProjection):
 
     def saying(self, text: str) -> list[Stored]:
         """Those that say the same, oldest first."""
-        alike = self._load("d.gist = ?", words.gist(text))
+        alike = self._load("gist = ?", bytes.fromhex(words.gist(text)))
         return [each for each in alike if not words.only_endings_differ(text, each.body.text)]
 
     def from_source(self, source: str) -> list[Stored]:
         """The current ones."""
-        return self._load(f"d.source = ? AND {self._current}", source)
+        return self._load(f"source = ? AND {self._current}", source)
 
     def pages(self) -> Iterator[list[Stored]]:
         """All learnings, oldest first."""
@@ -128,8 +132,8 @@ class Learnings(RevocableProjection):
             yield self.at(rows[start : start + _PAGE])
 
     def oldest_time(self) -> str | None:
-        found: str | None = self.value("SELECT min(time) FROM learnings")
-        return found
+        found = self.value("SELECT min(time) FROM contents")
+        return None if found is None else unpack_time(found)
 
     def globs(self) -> list[str]:
         return [path for (path,) in self.rows("SELECT DISTINCT path FROM places WHERE is_glob = 1")]
@@ -140,6 +144,10 @@ class Learnings(RevocableProjection):
 
     def placed_under(self, folder: str, limit: int, *, standards_only: bool) -> list[int]:
         test = "?1 = '.'" if folder == "." else "p.path > ?1 || '/' AND p.path < ?1 || '0'"
+        under = f"SELECT 1 FROM places p WHERE is_glob IN (0, 1) AND is_standard IN (?2, 1) AND {test}"
+        if self.rows(f"{under} LIMIT 1 OFFSET {_MOST_SORTED}", folder, standards_only):
+            # A folder that holds so many is quicker to find among the newest than they all are to sort.
+            return self._placed(test, folder, limit, standards_only, "INDEXED BY places_by_clock")
         return self._placed(test, folder, limit, standards_only)
 
     def first_tries(self) -> dict[bool, FirstTry]:
@@ -153,9 +161,11 @@ class Learnings(RevocableProjection):
             WHERE try = 1 GROUP BY 1""")
         return {False: FirstTry(), True: FirstTry()} | {bool(cited): FirstTry(*counts) for cited, *counts in rows}
 
-    def _placed(self, test: str, path: str, limit: int, standards_only: bool = False) -> list[int]:
+    def _placed(
+        self, test: str, path: str, limit: int, standards_only: bool = False, index: str = "NOT INDEXED"
+    ) -> list[int]:
         query = (
-            f"SELECT d.rowid FROM places p JOIN learnings d ON d.rowid = p.learning "
+            f"SELECT d.rowid FROM places p {index} JOIN learnings d ON d.rowid = p.learning "
             f"WHERE is_glob IN (0, 1) AND is_standard IN (?3, 1) AND {test} AND {self._current} "
             "ORDER BY is_standard DESC, p.clock DESC, d.id LIMIT ?2"
         )
@@ -165,10 +175,10 @@ class Learnings(RevocableProjection):
         found: dict[str, Stored] = {}
         newest_successor = f"SELECT max(new) FROM successions WHERE old = d.id AND new {self.not_revoked}"
         columns = f"d.rowid, id, time, clock, body, NOT id {self.not_revoked}, ({newest_successor})"
-        query = f"SELECT {columns} FROM learnings d WHERE {where} ORDER BY clock, id"
-        for row, key, time, clock, packed, revoked, successor in self.rows(query, *parameters):
-            body = msgspec.msgpack.decode(packed, type=Learning)
-            found[key] = Stored(row, key, time, clock, body, bool(revoked), successor, body.anchors, time)
+        query = f"SELECT {columns} FROM learnings d JOIN contents USING (number) WHERE {where} ORDER BY clock, id"
+        for row, event_id, packed_time, clock, packed, revoked, successor in self.rows(query, *parameters):
+            key, time, body = event_id.hex(), unpack_time(packed_time), msgspec.msgpack.decode(packed, type=Learning)
+            found[key] = Stored(row, key, time, clock, body, bool(revoked), unpack_hex(successor), body.anchors, time)
         if found:
             self._add_history(found)
         return list(found.values())
@@ -210,16 +220,20 @@ def _fold_learning(db: sqlite3.Connection, event: Event[Body], body: Learning) -
     packed = msgspec.msgpack.encode(body)
     if len(packed) > _LARGEST_LEARNING:
         return
-    values = (event.id, event.time, event.clock, body.expires, words.gist(body.text), body.source, packed)
-    added = db.execute("INSERT OR IGNORE INTO learnings VALUES (?, ?, ?, ?, ?, ?, ?)", values)
-    if added.rowcount:
-        title, rest = words.split_title(body.text)
-        fulltext.add(db, added.lastrowid, " ".join([title, *body.tags]), " ".join([rest, *body.paths]))
-        is_standard = body.kind == "standard"
-        paths = [EVERYWHERE] if is_standard and not body.paths else body.paths
-        places = [(is_glob(path), is_standard, path, event.clock, added.lastrowid) for path in paths]
-        db.executemany("INSERT OR IGNORE INTO places VALUES (?, ?, ?, ?, ?)", places)
-        db.executemany("INSERT OR IGNORE INTO successions VALUES (?, ?)", [(old, event.id) for old in body.supersedes])
+    event_id = bytes.fromhex(event.id)
+    added = db.execute("INSERT OR IGNORE INTO learnings VALUES (NULL, ?, ?, ?)", (event_id, event.clock, body.expires))
+    if not added.rowcount:
+        return
+    contents = (added.lastrowid, pack_time(event.time), bytes.fromhex(words.gist(body.text)), body.source, packed)
+    db.execute("INSERT INTO contents VALUES (?, ?, ?, ?, ?)", contents)
+    title, rest = words.split_title(body.text)
+    fulltext.add(db, added.lastrowid, " ".join([title, *body.tags]), " ".join([rest, *body.paths]))
+    is_standard = body.kind == "standard"
+    for path in [EVERYWHERE] if is_standard and not body.paths else body.paths:
+        place = (is_glob(path), is_standard, path, event.clock, added.lastrowid)
+        db.execute("INSERT OR IGNORE INTO places VALUES (?, ?, ?, ?, ?)", place)
+    for old in body.supersedes:
+        db.execute("INSERT OR IGNORE INTO successions VALUES (?, ?)", (bytes.fromhex(old), event_id))
 
 
 def _fold_citations(db: sqlite3.Connection, learnings: list[str], intent: str, clock: int, time: str) -> None:

@@ -2,9 +2,7 @@
 
 from collections.abc import Sequence
 
-from agentops.events.learning import Learning
-from agentops.events.verdict import Verdict, Waiver
-from agentops.state.event_index import EventIndex, Filter, Summary
+from agentops.state.event_index import EventIndex, Summary
 
 
 def commits_in_order(
@@ -18,7 +16,4 @@ def mentioning(event_index: EventIndex, kind: str, text: str) -> list[str]:
 
 
 def latest_on(event_index: EventIndex, path: str, limit: int, *, folder: bool = False) -> tuple[list[Summary], bool]:
-    """The newest events on a file or folder, and whether there are more."""
-    wanted = Filter([Verdict.type, Waiver.type, Learning.type]) if path == "." else Filter(path=path)
-    found = list(event_index.select(wanted, limit + 1))
-    return found[:limit], len(found) > limit
+    return event_index.latest_on(path, limit)

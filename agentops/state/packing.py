@@ -2,8 +2,6 @@
 
 from typing import Any, overload
 
-_NO_DIGITS = str.maketrans("", "", "-T:Z")
-
 
 def pack_hex(text: str | None) -> bytes | str | None:
     """Hex digits as bytes. Any other value stays as it is, so that nothing is lost."""
@@ -28,7 +26,7 @@ def unpack_hex(packed: Any) -> Any:
 
 def pack_time(stamp: str) -> int:
     """The digits of an event's time, which sort as the time does."""
-    return int(stamp.translate(_NO_DIGITS))
+    return int(stamp[:-1].replace("-", "").replace("T", "").replace(":", ""))
 
 
 def unpack_time(packed: int) -> str:

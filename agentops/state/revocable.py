@@ -21,7 +21,7 @@ class RevocableProjection(LedgerProjection):
         db.execute("CREATE TABLE to_ask_about (id TEXT PRIMARY KEY) WITHOUT ROWID")
 
     def fold(self, db: sqlite3.Connection, event: Event[Body], commit: str) -> None:
-        if isinstance(event.body, Revocation):
+        if isinstance(event.body, Revocation) and len(event.body.target) == len(event.id):
             db.execute("INSERT OR IGNORE INTO to_ask_about VALUES (?)", (event.body.target,))
 
     @cached_property
@@ -36,8 +36,8 @@ class RevocableProjection(LedgerProjection):
 
     @property
     def not_revoked(self) -> str:
-        """SQL to follow a column of event ids. A revocation's target holds only hex digits."""
-        listed = ", ".join(f"'{event_id}'" for event_id in self.revoked)
+        """SQL to follow a column that holds event ids as bytes."""
+        listed = ", ".join(f"x'{event_id}'" for event_id in self.revoked)
         return f"NOT IN ({listed})"
 
     @property

@@ -54,16 +54,14 @@ class SearchIndex(RevocableProjection):
                 fulltext.add(db, added.lastrowid, title, " ".join([rest, *passage.evidence]))
 
     def matches(self, query: str, limit: int) -> list[tuple[fulltext.Match, Passage]]:
-        found = fulltext.find(self, "passages", query, limit, self._counts, loose=True)
+        found = fulltext.find(self, "passages", query, limit, f"d.id {self.not_revoked}", loose=True)
         return [(match, self._load("d.rowid = ?", match.row)[0]) for match in found]
 
     def findings(self, limit: int) -> list[Passage]:
         """Newest first."""
-        return self._load(f"type = '{FINDING}' AND {self._counts} ORDER BY clock DESC, id, part LIMIT ?", limit)
-
-    @property
-    def _counts(self) -> str:
-        return f"lower(hex(d.id)) {self.not_revoked}"
+        return self._load(
+            f"type = '{FINDING}' AND d.id {self.not_revoked} ORDER BY clock DESC, id, part LIMIT ?", limit
+        )
 
     def _load(self, where: str, *parameters: object) -> list[Passage]:
         rows = self.rows(f"SELECT id, type, time, text, intent, evidence FROM passages d WHERE {where}", *parameters)
@@ -78,6 +76,8 @@ def passages_of(event: Event[Body]) -> list[Passage]:
     body = event.body
     if isinstance(body, Verdict):
         judgements = body.facts.judgements
+        if not judgements:
+            return []
         said = {each.summary: each.evidence for judged in judgements for each in judged.findings}
         said |= {a.reason: a.evidence for judged in judgements for a in judged.answers if a.result is Result.FAIL}
         return [

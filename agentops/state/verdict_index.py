@@ -153,6 +153,10 @@ class VerdictIndex(LedgerProjection):
         copies = self.ask(lambda source: self._load(source, self._postings(source, event_id)))
         return sorted({record.commit.hex() for record in copies if record.id.hex() == event_id})
 
+    def revision(self) -> int:
+        """Differs whenever the records differ. An event that means nothing to the gate leaves it as it is."""
+        return self.use(records.last_number)
+
     def ask(self, question: Callable[[Source], T]) -> T:
         """If the file turns out to be damaged, the whole question is put again to a new one."""
         return self.use(lambda db: question(_StoredRecords(db)))

@@ -1,5 +1,6 @@
 """Text as search terms, and as a gist that two spellings of one statement share."""
 
+import functools
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -41,11 +42,14 @@ _IMPLIED = r"(?i)(?:^|(?<=[,.:;] )|(?<=\bwe )|(?<=\byou )|(?<=\bmust )|(?<=\bsho
 _LEADING_CONDITION = r"(?i)\A((?:after|before|if|unless|when|whenever) [^,]+), ([^,.;]+)\.?\Z"
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: scripts whose words spaces do not delimit.
 _UNSPACED = "([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+)"
+_WITHIN_IDENTIFIER = r"[A-Z](?<=[A-Za-z0-9].)|[0-9](?:(?<=[A-Za-z].)|[a-z])"
 _HUMPS = r"[A-Z]{2,}s\b|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+"
 
 
 def terms(text: str) -> list[str]:
     """The words in order, with identifiers split. `parseHTTPDate` also appears whole, at the end."""
+    if text.isascii() and not re.search(_WITHIN_IDENTIFIER, text):
+        return _words(text.lower())
     found: list[str] = []
     whole: list[str] = []
     for word in _words(text):
@@ -122,6 +126,7 @@ def _key(words: list[str]) -> str:
     return fingerprint(" ".join(words).encode(errors="backslashreplace").decode())
 
 
+@functools.lru_cache(maxsize=10_000)
 def root(word: str) -> str:
     """Short words stay whole: `https` is not the plural of `http`."""
     if word.endswith(("ies", "ied")) and len(word) >= 6:

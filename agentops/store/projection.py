@@ -14,7 +14,7 @@ from agentops.store.read import Entry, Reader
 from agentops.store.seal import Seal
 from agentops.store.store import Store
 
-_FILLING_CACHE_KIB = 24_000
+_FILLING_CACHE_KIB = 40_000
 
 
 class Projection(Cache):

@@ -26,10 +26,7 @@ class RecordWriter:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
         self._postings = Postings()
-        # Were the last records lost, SQLite would give their numbers to new ones.
-        (self._last,) = db.execute("SELECT max(number) FROM last_number").fetchone()
-        if not isinstance(self._last, int):
-            raise sqlite3.DatabaseError("the last record's number is lost")
+        self._last = last_number(db)
 
     def add(self, keys: Iterable[str], clock: int, content: bytes) -> None:
         self._last += 1
@@ -59,6 +56,14 @@ class RecordReader:
     def contents(self, numbers: list[int]) -> list[bytes]:
         query = "SELECT value, content, checksum FROM json_each(?) LEFT JOIN records ON number = value ORDER BY key"
         return [_checked(*row) for row in self._db.execute(query, (str(numbers),))]
+
+
+def last_number(db: sqlite3.Connection) -> int:
+    """It has a table of its own: were the last records lost, SQLite would give their numbers to new ones."""
+    (number,) = db.execute("SELECT max(number) FROM last_number").fetchone()
+    if not isinstance(number, int):
+        raise sqlite3.DatabaseError("the last record's number is lost")
+    return number
 
 
 def _checked(number: int, content: object, checksum: object) -> bytes:

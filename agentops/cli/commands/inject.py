@@ -2,10 +2,10 @@ import click
 
 from agentops.cli.options import complete_id, json_option
 from agentops.events.intent import Intent
-from agentops.git.repo import Repo
 from agentops.knowledge.inject import BUDGET, MOST, inject
 from agentops.knowledge.signals import intent_at_hand
 from agentops.render import output
+from agentops.state import moment
 
 
 @click.command("inject")
@@ -46,7 +46,7 @@ def command(
     ao inject
     ao inject 'retry the webhook delivery' --path src/webhook.py --budget 500
     """
-    repo = Repo.open()
+    repo = moment.open_repo()
     paths, work = [repo.relative(each) for each in path], intent_at_hand(repo, intent)
     if query or paths:
         shown = inject(repo, " ".join(query), intent=work, paths=paths, budget=budget, limit=limit)

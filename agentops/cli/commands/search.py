@@ -5,6 +5,7 @@ import click
 from agentops.cli.options import json_option
 from agentops.events.learning import Kind
 from agentops.git.repo import Repo
+from agentops.process import background
 from agentops.render import knowledge, output
 from agentops.wording import plural
 
@@ -63,9 +64,10 @@ def command(
         return
     if not query and not path:
         raise click.UsageError("Give a query or --path.")
+    repo = Repo.open().at_one_moment()
+    background.start(repo.head)
     from agentops.knowledge.search import search
 
-    repo = Repo.open()
     paths = [repo.relative(each) for each in path]
     hits = search(repo, " ".join(query), paths=paths, kinds=kinds, limit=limit, everything=everything, retired=retired)
     for hit in hits:
