@@ -169,9 +169,7 @@ class ChangedFiles:
         # Even an empty `__init__.py` changes how the tests beside it are imported.
         comes_or_goes_with_tests = among_tests and None in (before, after)
         if is_code and not comes_or_goes_with_tests and syntax.is_inert(path, before, after):
-            # Rust keeps tests in the file that they test.
-            edits_tests = syntax.declared_tests(path, before or b"") != syntax.declared_tests(path, after or b"")
-            return Role.TEST if edits_tests else Role.INERT
+            return Role.TEST if _edits_inline_tests(path, before, after) else Role.INERT
         if any(suites.is_test_file(suite, path) for suite in (*self.base_suites, *self.candidate_suites)):
             return Role.TEST
         if among_tests:
@@ -192,6 +190,13 @@ class ChangedFiles:
         if all(is_check_script(file) for file in files if file.role in (Role.CODE, Role.DATA)):
             return files
         return [msgspec.structs.replace(file, role=Role.SUPPORT) if is_check_script(file) else file for file in files]
+
+
+def _edits_inline_tests(path: str, before: bytes | None, after: bytes | None) -> bool:
+    """Rust keeps tests in the file that they test."""
+    if not path.endswith(".rs"):
+        return False
+    return syntax.declared_tests(path, before or b"") != syntax.declared_tests(path, after or b"")
 
 
 def _without_inert(file: ChangedFile) -> str | None:

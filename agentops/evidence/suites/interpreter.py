@@ -23,6 +23,12 @@ def environment_python(job: SuiteJob) -> str | None:
     return None
 
 
+def python_of(program: str) -> str | None:
+    """The Python of the virtual environment that a program is installed in."""
+    folder = Path(program).parent
+    return shlex.quote(str(folder / "python")) if (folder.parent / "pyvenv.cfg").is_file() else None
+
+
 def python_on_path(job: SuiteJob) -> str:
     for name in ("python", "python3"):
         if shutil.which(name, path=job.env.get("PATH", "")):

@@ -11,17 +11,22 @@ _DECLARES_A_TYPE = re.compile(rb"((export|default|pub)\s+)*(class|struct|type\s+
 
 def changed_functions(old: Source, new: Source) -> list[Function]:
     """The functions that are new or differ. One that only moved is the same, unless it passed a namesake."""
-    earlier: dict[str, list[str]] = {}
+    earlier: dict[str, list[Function]] = {}
     for function in old.functions:
-        earlier.setdefault(function.name, []).append(old.function_digest(function))
+        earlier.setdefault(function.name, []).append(function)
+
+    def is_same(then: Function, now: Function) -> bool:
+        # Most functions of a changed file are untouched, and their text is far quicker to compare.
+        return old.code_of(then) == new.code_of(now) or old.function_digest(then) == new.function_digest(now)
+
     changed = []
     for function in new.functions:
         remaining = earlier.get(function.name, [])
-        code = new.function_digest(function)
-        if code in remaining:
-            del remaining[: remaining.index(code) + 1]
-        else:
+        position = next((at for at, namesake in enumerate(remaining) if is_same(namesake, function)), None)
+        if position is None:
             changed.append(function)
+        else:
+            del remaining[: position + 1]
     return changed
 
 

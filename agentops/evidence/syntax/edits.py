@@ -50,7 +50,9 @@ def is_inert(path: str, before: bytes | None, after: bytes | None) -> bool:
 
 
 def only_versions_differ(path: str, before: bytes | None, after: bytes | None) -> bool:
-    if before is None or after is None or not is_code(path, after) or is_inert(path, before, after):
+    if before is None or after is None or not VERSION.search(normalized(after)):
+        return False
+    if not is_code(path, after) or is_inert(path, before, after):
         return False
     old, new = parse(path, before), parse(path, after)
     if old and new and _function_digests(old) != _function_digests(new):
@@ -130,9 +132,8 @@ def _target(old: "Source", new: "Source", function: "Function", mark_file: str) 
 
 
 def _stub(source: "Source", function: "Function") -> Stub:
-    first, last = function.extent[0], function.extent[-1]
-    code = source.text[first.start_byte : last.end_byte]
-    is_at_the_top = last.parent == source.root
+    code = source.code_of(function)
+    is_at_the_top = function.extent[-1].parent == source.root
     return Stub(code, is_plain=is_at_the_top and not code.startswith((b"@", b"#[")))
 
 

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from agentops.evidence.syntax.source import Source
 
 MAX_BYTES = 1_000_000
+_SMALL_BYTES = 20_000
 MODULES = {
     **dict.fromkeys([".py", ".pyw"], "python"),
     **dict.fromkeys([".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts"], "javascript"),
@@ -26,11 +27,21 @@ def holds_only_types(path: str) -> bool:
     return path.lower().endswith((".pyi", ".d.ts", ".d.mts", ".d.cts"))
 
 
-@lru_cache(maxsize=16)
 def parse(path: str, content: bytes) -> "Source | None":
     """None if the file has no grammar here, has syntax errors, or is too large or too deeply nested."""
+    if len(content) > MAX_BYTES:
+        return None
+    # A validation goes through the changed files several times, so a cache of a few files would never hit.
+    return (_parse_small if len(content) <= _SMALL_BYTES else _parse_large)(path, content)
+
+
+def _parse(path: str, content: bytes) -> "Source | None":
     suffix = suffix_of(path, content)
-    if suffix not in MODULES or len(content) > MAX_BYTES:
+    if suffix not in MODULES:
         return None
     source: Source = import_module(f"{__package__}.{MODULES[suffix]}").read(path, content)
     return source if source.is_readable() else None
+
+
+_parse_small = lru_cache(maxsize=2048)(_parse)
+_parse_large = lru_cache(maxsize=64)(_parse)

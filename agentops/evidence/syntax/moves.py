@@ -9,6 +9,8 @@ from agentops.evidence.syntax.languages import parse
 from agentops.evidence.syntax.text import digest
 
 if TYPE_CHECKING:
+    from tree_sitter import Node
+
     from agentops.evidence.syntax.source import Source
 
 FileEdit = tuple[str, bytes | None, bytes | None]
@@ -46,16 +48,15 @@ class Moves:
         """A name is renamed if it is gone, and exactly one new name is defined in the same way."""
         old = [source for path, before, _ in self._edits if (source := parse(path, before or b""))]
         new = [source for path, _, after in self._edits if (source := parse(path, after or b""))]
-        old_names, new_names = ({name for each in side for name, _ in _definitions(each, set())} for side in (old, new))
+        old_names = {name for source in old for name, _ in _definitions(source)}
+        new_names = {name for source in new for name, _ in _definitions(source)}
         changed = old_names ^ new_names
         if not old_names - new_names or not new_names - old_names:
             return {}
         by_code: dict[str, set[bytes]] = {}
-        for source in new:
-            for name, code in _definitions(source, changed):
-                if name in changed:
-                    by_code.setdefault(code, set()).add(name)
-        gone = [(name, code) for source in old for name, code in _definitions(source, changed) if name in changed]
+        for name, code in _masked_definitions(new, changed):
+            by_code.setdefault(code, set()).add(name)
+        gone = _masked_definitions(old, changed)
         return {name: min(by_code[code]) for name, code in gone if len(by_code.get(code, ())) == 1}
 
     def _renamed_module(self) -> dict[bytes, bytes]:
@@ -82,15 +83,19 @@ class Moves:
         return [edit for edit in self._edits if edit[1] is None]
 
 
-def _definitions(source: "Source", masked: Set[bytes]) -> Iterator[tuple[bytes, str]]:
-    """Each function, class and constant, with a digest of its code in which the `masked` names all look alike."""
-
-    def code(tokens: Iterable[bytes]) -> str:
-        return digest(b"?" if token in masked else token for token in tokens)
-
+def _definitions(source: "Source") -> Iterator[tuple[bytes, "list[Node]"]]:
+    """Each function, class and constant, with its code."""
     for function in source.functions:
-        yield function.name.rpartition(".")[2].encode(), code(source.tokens(function.extent))
+        yield function.name.rpartition(".")[2].encode(), function.extent
     for statement in source.root.named_children:
         if statement.id not in source.function_ids and not source.is_wiring(statement):
             for name in source.defined_names(statement):
-                yield name, code(source.tokens([statement]))
+                yield name, [statement]
+
+
+def _masked_definitions(sources: "list[Source]", names: Set[bytes]) -> Iterator[tuple[bytes, str]]:
+    """The definitions of these names, each with a digest of its code in which the names all look alike."""
+    for source in sources:
+        for name, code in _definitions(source):
+            if name in names:
+                yield name, digest(b"?" if token in names else token for token in source.tokens(code))

@@ -31,6 +31,11 @@ class Loss(NamedTuple):
     names: frozenset[str]
 
     @property
+    def first_word(self) -> str:
+        """Of the module's own name."""
+        return self.module.rpartition("/")[2].partition(".")[0].partition("-")[0]
+
+    @property
     def words(self) -> Set[str]:
         """A file that uses what is lost holds one of these."""
         return {posixpath.basename(self.module)} - {""} if self.after is None else self.names
@@ -75,10 +80,13 @@ def may_refer(path: str) -> bool:
 
 def first_missing(path: str, content: bytes, losses: Sequence[Loss]) -> str | None:
     """The deleted file or definition that this file uses."""
+    words = set(re.findall(r"[\w$]+", content.decode(errors="replace")))
     by_name: dict[str, list[Loss]] = {}
     for lost in losses:
-        if (_language(lost.path) == "javascript") == (_language(path) == "javascript"):
+        if _may_use(path, words, lost):
             by_name.setdefault(posixpath.basename(lost.module), []).append(lost)
+    if not by_name:
+        return None
     for use in _uses(path, content):
         own_name = posixpath.basename(use.module)
         for lost in (each for each in by_name.get(own_name, ()) if _leads_to(use, each)):
@@ -89,6 +97,17 @@ def first_missing(path: str, content: bytes, losses: Sequence[Loss]) -> str | No
             elif use.name in lost.names and (lost.path == path or not _holds(lost.after, use.name)):
                 return use.name
     return None
+
+
+def _may_use(path: str, words: Set[str], lost: Loss) -> bool:
+    """A quick test by the words of a file, since parsing it takes long."""
+    if lost.after is not None and words.isdisjoint(lost.names):
+        return False
+    # A package's own file can be imported by dots alone.
+    is_named = lost.first_word in words or not lost.path.startswith(lost.module + ".")
+    if not is_named and lost.path != path:
+        return False
+    return (_language(lost.path) == "javascript") == (_language(path) == "javascript")
 
 
 def _leads_to(use: _Use, lost: Loss) -> bool:

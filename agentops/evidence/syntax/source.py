@@ -72,6 +72,7 @@ class Source(ABC):
         self.content = content
         self.text = normalized(content)
         self.root = Parser(Language(grammar)).parse(self.text).root_node
+        self._function_digests: dict[int, str] = {}
 
     @abstractmethod
     def parts(self, node: Node) -> Sequence[Part]:
@@ -123,9 +124,12 @@ class Source(ABC):
         if self.root.has_error:
             return False
         level = [self.root]
-        for _ in range(MAX_DEPTH):
-            level = [child for node in level for child in node.named_children]
-        return not level
+        for levels_left in range(MAX_DEPTH, 0, -1):
+            # A node with fewer descendants than levels are left cannot be too deep.
+            level = [child for node in level if node.descendant_count > levels_left for child in node.named_children]
+            if not level:
+                return True
+        return False
 
     def tokens(self, parts: Iterable[Part], without: Collection[int] = ()) -> Iterator[bytes]:
         stack = list(parts)[::-1]
@@ -168,10 +172,15 @@ class Source(ABC):
     def top_level_names(self) -> set[bytes]:
         return {name for node in self.root.named_children for name in self.defined_names(node)}
 
+    def code_of(self, function: Function) -> bytes:
+        return self.text[function.extent[0].start_byte : function.extent[-1].end_byte]
+
     def function_digest(self, function: Function) -> str:
         """A digest of the function without the named functions in it."""
-        parts = [part for node in function.extent for part in self.parts(node)]
-        return self.digest(parts, self.function_ids)
+        if function.node.id not in self._function_digests:
+            parts = [part for node in function.extent for part in self.parts(node)]
+            self._function_digests[function.node.id] = self.digest(parts, self.function_ids)
+        return self._function_digests[function.node.id]
 
     def own_nodes(self, function: Function, boundaries: Collection[str]) -> list[Node]:
         """The nodes of the body, but not those inside the given kinds of inner function."""

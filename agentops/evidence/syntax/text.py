@@ -69,7 +69,7 @@ def saved_like(original: bytes, text: bytes) -> bytes:
 
 
 def digest(tokens: Iterable[bytes]) -> str:
-    return blake3(b"".join(b"%d:%b" % (len(token), token) for token in tokens)).hexdigest(16)
+    return blake3(b"".join([b"%d:%b" % (len(token), token) for token in tokens])).hexdigest(16)
 
 
 def filled_lines(content: bytes) -> list[bytes]:

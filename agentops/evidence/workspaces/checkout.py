@@ -6,6 +6,7 @@ from functools import cached_property
 
 from agentops.errors import GitError
 from agentops.evidence.workspaces import files
+from agentops.evidence.workspaces.tracked import TrackedFiles
 from agentops.git.repo import Repo
 
 _SETTINGS = (
@@ -27,7 +28,8 @@ class KeptCheckout:
 
     def __init__(self, repo: Repo, folder: str, slot: str, head: str | None, work_trees: list[str]) -> None:
         self.folder = folder
-        self.tracked: dict[str, str] = {}
+        self.tracked = TrackedFiles("")
+        self._tracked_by_tree: dict[str, TrackedFiles] = {}
         self._repo = repo
         self._slot = slot
         self._head = head
@@ -56,13 +58,12 @@ class KeptCheckout:
         self.fill_submodules(tree)
 
     def fill_submodules(self, tree: str) -> None:
-        self.tracked = {}
+        if tree not in self._tracked_by_tree:
+            self._tracked_by_tree[tree] = TrackedFiles(self._writer.text("ls-tree", "-rz", "--full-tree", tree))
+        self.tracked = self._tracked_by_tree[tree]
         self._submodules = {}
-        for entry in self._names("ls-tree", "-rz", "--full-tree", tree):
-            facts, _, path = entry.partition("\t")
-            _, kind, self.tracked[path] = facts.split()
-            if kind == "commit":
-                self._switch_submodule(path, self.tracked[path])
+        for path, commit in self.tracked.submodules.items():
+            self._switch_submodule(path, commit)
 
     def untracked(self) -> list[str]:
         """Ignored or not. A folder with no tracked file is one entry."""

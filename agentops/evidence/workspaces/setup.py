@@ -6,6 +6,7 @@ import re
 
 from agentops.errors import AgentOpsError
 from agentops.evidence.workspaces import files, ignored
+from agentops.evidence.workspaces.tracked import TrackedFiles
 from agentops.process import bounded
 from agentops.process.progress import Progress
 from agentops.scrub import one_line, scrub
@@ -23,12 +24,13 @@ class SetupFailed(AgentOpsError):
     """One of the policy's `setup` commands failed in the workspace."""
 
 
-def inputs(commands: tuple[str, ...], tracked: dict[str, str]) -> str:
+def inputs(commands: tuple[str, ...], tracked: TrackedFiles) -> str:
     """A digest of the commands, the manifests, the lock files and the files that the commands name."""
     if not commands:
         return ""
     named = {os.path.normpath(word) for command in commands for word in re.findall(r"[\w./-]+", command)}
-    return files.digest((commands, [each for each in tracked.items() if each[0] in named or _MANIFEST.search(each[0])]))
+    read = [(path, content) for path, content in tracked.objects() if path in named or _MANIFEST.search(path)]
+    return files.digest((commands, read))
 
 
 def run(command: str, folder: str, env: dict[str, str], timeout: float, progress: Progress) -> None:

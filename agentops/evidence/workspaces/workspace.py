@@ -54,6 +54,7 @@ class Workspace(contextlib.ExitStack):
         self._progress = progress
         self.check_commands: Sequence[str] = ()
         self._tree = ""
+        self._wanted_by_tree: dict[str, tuple[str, str]] = {}
         self._glance: object = None
         self._altered_by_setup: list[str] = []
 
@@ -85,7 +86,7 @@ class Workspace(contextlib.ExitStack):
     def environment(self) -> dict[str, str]:
         """The variables for each command that runs here."""
         env = self._environment.variables(self.folder, self._slot)
-        if any(os.path.basename(path) in _PYTHON_PROJECT for path in self._checkout.tracked):
+        if any(map(self._checkout.tracked.has_file_named, _PYTHON_PROJECT)):
             env["AGENTOPS_WORKSPACE"] = "\n".join([self.folder, *self._environment.work_trees])
             env["PYTHONPATH"] = os.pathsep.join(filter(None, [self._python_start_up, env.get("PYTHONPATH")]))
         return env
@@ -154,16 +155,19 @@ class Workspace(contextlib.ExitStack):
     def _copies(self) -> dict[str, str]:
         """For each copy its source. What the tree has at the same place, or on the way there, comes first."""
         tracked = self._checkout.tracked
-        folders = {parent for folder in set(map(os.path.dirname, tracked)) for parent in files.parents(folder + "/")}
         copies = self._environment.targets(self.folder, self._slot)
         for path in self._environment.inside:
-            if path in tracked or path in folders or any(parent in tracked for parent in files.parents(path)):
+            if tracked.has_folder(path) or any(map(tracked.has_file, (path, *files.parents(path)))):
                 del copies[os.path.join(self.folder, path)]
         return copies
 
     def _wanted(self) -> tuple[str, str]:
-        sources = files.digest((self.fingerprint, self._copies()))
-        return sources, setup.inputs(self._policy.validate.setup, self._checkout.tracked)
+        """Digests of what is copied, and of what `setup` reads."""
+        if self._tree not in self._wanted_by_tree:
+            sources = files.digest((self.fingerprint, self._copies()))
+            inputs = setup.inputs(self._policy.validate.setup, self._checkout.tracked)
+            self._wanted_by_tree[self._tree] = sources, inputs
+        return self._wanted_by_tree[self._tree]
 
     def _is_installed(self) -> bool:
         state = self._state

@@ -85,9 +85,10 @@ def _belongs_to(tree: Tree, folder: str, parent: str) -> bool:
 def _suite_with_tests(tree: Tree, folder: str, nested: list[str]) -> Suite | None:
     with_pytest = suite_in(tree, folder, "pytest", nested)
     with_unittest = suite_in(tree, folder, "unittest", nested)
-    sources = [path for path in tree.files if path.endswith(".py") and is_under(path, folder)]
     if _pytest_settings(tree, folder) is not None:
         return with_pytest
+    # With no settings, the name of each file that matters here holds this word.
+    sources = [path for path in tree.files if "test" in path and path.endswith(".py") and is_under(path, folder)]
     pytest_files = [path for path in sources if is_test_file(with_pytest, path)]
     if pytest_files and _mentions_pytest(tree, folder, sources):
         return with_pytest

@@ -44,7 +44,7 @@ class Tree:
 
     def projects(self, *manifests: str) -> list[str]:
         """The folders that hold one of these files, without samples and fixtures. Each is read with one process."""
-        found = [path for path in self.files if posixpath.basename(path) in manifests]
+        found = [path for path in self.files if path.endswith(manifests) and posixpath.basename(path) in manifests]
         found = [path for path in found if is_ours(posixpath.dirname(path))]
         self.load(found)
         return sorted({posixpath.dirname(path) for path in found})

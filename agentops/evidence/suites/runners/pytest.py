@@ -31,6 +31,8 @@ def _command(job: SuiteJob) -> str:
     python = interpreter.environment_python(job)
     if job.suite.command:
         return job.suite.command
-    if not python and shutil.which("pytest", path=job.env.get("PATH", "")):
-        return "pytest"
+    if not python and (program := shutil.which("pytest", path=job.env.get("PATH", ""))):
+        python = interpreter.python_of(program)
+        if not python:
+            return "pytest"
     return f"{python or interpreter.python_on_path(job)} -m agentops_start pytest"
