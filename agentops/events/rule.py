@@ -49,9 +49,10 @@ def decide(facts: Facts) -> Decision:
         return Decision(Result.NOT_PROVEN, problems)
     if failures := [*rule_1.failures(facts), *_failed_tests(facts)]:
         return Decision(Result.FAIL, failures)
-    if missing := gaps(facts):
+    bases = _bases(facts)
+    if missing := _gaps(facts, bases):
         return Decision(Result.NOT_PROVEN, [gap.text for gap in missing])
-    return Decision(Result.PASS, [], _bases(facts))
+    return Decision(Result.PASS, [], bases)
 
 
 RULES: dict[int, Callable[[Facts], Decision]] = {1: rule_1.decide, RULE_VERSION: decide}
@@ -64,12 +65,16 @@ def verdict_on(intent: str, facts: Facts) -> Verdict:
 
 def gaps(facts: Facts) -> list[Gap]:
     """All that stands between these facts and a PASS, when nothing has failed."""
+    return _gaps(facts, _bases(facts))
+
+
+def _gaps(facts: Facts, bases: list[Basis]) -> list[Gap]:
     if unfinished := [*_missing_results(facts)]:
         return unfinished
     found = [*_missing_answers(facts), *_open_objections(facts), *_unseen_by_others(facts)]
-    if not _bases(facts):
+    if not bases:
         return [*found, *_why_no_basis(facts)]
-    return [*found, *_missing_required_bases(facts)]
+    return [*found, *_missing_required_bases(facts, bases)]
 
 
 def basis_from_tests(facts: Facts) -> Basis | None:
@@ -92,7 +97,7 @@ def basis_from_tests(facts: Facts) -> Basis | None:
 def open_criteria(facts: Facts) -> list[str]:
     """The criteria that have no evidence, or that any judge left in doubt and no later review settled."""
     proven = {run.criterion for run in facts.checks if run.outcome == "passed" and not run.cannot_fail}
-    if basis_from_tests(facts):
+    if facts.title_criteria and basis_from_tests(facts):
         proven.update(facts.title_criteria)
     return rule_1.unsettled(facts, proven)
 
@@ -176,7 +181,7 @@ def _open_objections(facts: Facts) -> Iterator[Gap]:
     for each in facts.objections:
         if each.kind == "finding" and not is_closed(each, facts):
             yield Gap(Lacks.FINDING, f"finding {each.id} of judge {each.judge} is still open: {each.text}")
-    if not facts.by_agent or _was_answered(facts):
+    if not facts.by_agent or not (facts.evidence.retired or facts.objections) or _was_answered(facts):
         return
     retired = [each for each in facts.evidence.retired if not each.excuse]
     for how in dict.fromkeys(each.how for each in retired):
@@ -226,10 +231,9 @@ def _why_no_basis(facts: Facts) -> Iterator[Gap]:
         yield Gap(Lacks.SUITE, f"a {facts.kind} needs a suite that shows the old behaviour is kept, and none ran")
 
 
-def _missing_required_bases(facts: Facts) -> Iterator[Gap]:
-    earned = set(_bases(facts))
+def _missing_required_bases(facts: Facts, earned: list[Basis]) -> Iterator[Gap]:
     for required in facts.required_bases:
-        if earned.isdisjoint(required.any_of):
+        if set(earned).isdisjoint(required.any_of):
             wanted = " or ".join(required.any_of)
             yield Gap(Lacks.REQUIRED_BASIS, f"the policy requires the basis {wanted} for {required.path}")
 

@@ -79,11 +79,12 @@ class Python(Source):
     # What is inert
 
     def parts(self, node: Node) -> Sequence[Part]:
-        if node.is_extra or node.type in PUNCTUATION:
+        node_type = node.type
+        if node_type in PUNCTUATION or node.is_extra:
             return []
-        match node.type:
-            case "identifier":
-                return [text(node)]
+        if node_type == "identifier" or (not node.is_named and not node.child_count):
+            return [text(node)]
+        match node_type:
             case "module":
                 return [*self._first_lines(), *self._statements(node)]
             case "block":
@@ -553,6 +554,8 @@ def _evaluate(literal: bytes) -> object:
 
 
 def _literal(number: bytes) -> bytes:
+    if number.isdigit() and not number.startswith(b"00"):
+        return number
     value = _evaluate(number) if len(number) < 100 else None
     return number if value is None else repr(value).encode()
 

@@ -282,9 +282,9 @@ def with_sorted_imports(statements: Iterable[Part | Import]) -> list[Part]:
         if isinstance(statement, Import):
             run.append(statement)
             continue
-        if len({entry.name for entry in run}) == len(set(run)):
+        if run and len({entry.name for entry in run}) == len(set(run)):
             run = sorted(set(run))
-        parts += [*(entry.token() for entry in run), statement]
+        parts += [*map(Import.token, run), statement]
         run = []
     return parts[:-1]
 

@@ -46,6 +46,8 @@ def mirror(source: str, wanted: files.Listing, target: str, relocation: Relocati
         elif stat.S_ISLNK(original.st_mode):
             _copy_link(old, new, source, relocation)
         elif stat.S_ISREG(original.st_mode) and not _is_current(present.get(name), original, trusted_until):
+            if name in present:
+                files.remove(new)
             _copy_file(old, new, original, relocation)
 
 
@@ -72,8 +74,12 @@ def _copy_file(old: str, new: str, original: os.stat_result, relocation: Relocat
         if "\0" not in text and relocation.apply(text) != text:
             files.write(new, os.fsencode(_startable(relocation.apply(text))), original.st_mode)
             return
-    files.remove(new)
-    shutil.copy2(old, new)
+    # shutil.copy2 asks for the same facts several times, which doubles the time for a folder of small files.
+    with open(old, "rb", buffering=0) as source, open(new, "xb") as copy:
+        shutil.copyfileobj(source, copy)
+        copy.flush()
+        os.chmod(copy.fileno(), stat.S_IMODE(original.st_mode))
+        os.utime(copy.fileno(), ns=(original.st_atime_ns, original.st_mtime_ns))
 
 
 def _startable(script: str) -> str:
