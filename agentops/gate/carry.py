@@ -67,23 +67,27 @@ class RebaseMatcher:
     def _one_edit(self, change: Change) -> list[Edge] | None:
         if not (change.before and change.after):
             return None
-        edges = self._one_edit_merged(change, union=False)
-        if not edges and self._merges_by_union(change.path):
-            edges = self._one_edit_merged(change, union=True)
-        return edges
-
-    def _one_edit_merged(self, change: Change, *, union: bool) -> list[Edge] | None:
-        for path in self._names(change.path):
-            for was in self._worth_trying(path, change):
-                if edges := self._carry(path, was, change, union=union):
+        tried = []
+        for path, was in self._possible_starts(change):
+            if edges := self._carry(path, was, change, union=False):
+                return edges
+            tried.append((path, was))
+        if tried and self._merges_by_union(change.path):
+            for path, was in tried:
+                if edges := self._carry(path, was, change, union=True):
                     return edges
         return None
 
+    def _possible_starts(self, change: Change) -> Iterator[tuple[str, str]]:
+        """The names and states from which the change may have passed."""
+        for path in self._names(change.path):
+            for was in self._worth_trying(path, change):
+                if (path, was) == (change.path, change.before) or not self._reconstructor.can_read(path, was):
+                    continue
+                if not self._added_lines.rule_out(path, was, change):
+                    yield path, was
+
     def _carry(self, path: str, was: str, change: Change, *, union: bool) -> list[Edge] | None:
-        if (path, was) == (change.path, change.before):
-            return None
-        if not self._reconstructor.can_read(path, was) or self._added_lines.rule_out(path, was, change):
-            return None
         passed = self._reconstructor.passed_state(path, was, change, self._has_verdict(path), union=union)
         if passed in (None, was):
             return None

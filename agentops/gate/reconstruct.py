@@ -70,6 +70,8 @@ class EditReconstructor:
         original, before, after, passed = (self._content(edit.path, state) for state in states if state)
         if original is None or before is None or after is None or passed is None:
             return False
+        if not set(after.splitlines()) <= {*original.splitlines(), *passed.splitlines()}:
+            return False
         # One version has only hunks that another has too, if merging the two adds nothing to the other.
         return (
             self._blobs.merge(original, after, passed) == passed and self._blobs.merge(original, before, after) == after

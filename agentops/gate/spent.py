@@ -55,7 +55,7 @@ class PathHistory:
     def _log(self, path: str, *boundaries: str | None) -> list[_Made]:
         """One log serves all the watched paths, and any other path gets its own."""
         watched = path in self._watched
-        key = (None if watched else path, *boundaries)
+        key = (None if watched else path, *dict.fromkeys(boundaries))
         if key not in self._logs:
             self._logs[key] = self._read_log(self._watched if watched else [path], boundaries)
         return self._logs[key].get(path, [])

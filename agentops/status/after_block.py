@@ -8,6 +8,7 @@ from agentops.gate import GateResult, Span, Uncovered
 from agentops.git import changes, history
 from agentops.git.repo import Repo
 from agentops.policy import POLICY_FILE
+from agentops.process import background
 from agentops.status.work import CurrentIntent, current_intent
 from agentops.store.event import short
 
@@ -90,9 +91,10 @@ def _for_review(result: GateResult, verdict_id: str) -> str:
 
 
 def _for_commit(repo: Repo, uncovered: list[Uncovered]) -> str:
+    unstaged = background.start(lambda: changes.unstaged(repo))
     intent = current_intent(repo)
     is_policy_broken = any(each.code == "bad_policy" for each in uncovered)
-    if is_policy_broken or changes.unstaged(repo).isdisjoint(each.path for each in uncovered):
+    if is_policy_broken or unstaged().isdisjoint(each.path for each in uncovered):
         return get_a_pass(intent, uncovered)
     command = _validate_command(intent, uncovered)
     # The index of `git commit -p` is gone once the commit is refused.

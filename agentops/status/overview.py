@@ -1,6 +1,7 @@
 """All that `ao status` shows."""
 
 import contextlib
+from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec.structs import replace
@@ -10,8 +11,6 @@ from agentops.events.intent import Intent
 from agentops.events.work import Handoff
 from agentops.gate import Uncovered
 from agentops.git.repo import Repo
-from agentops.install.gate_state import gate_off
-from agentops.items import handoffs
 from agentops.process import background
 from agentops.state import own_intents, review_queue, runs, validity
 from agentops.state.event_index import EventIndex, Filter, Summary
@@ -21,6 +20,9 @@ from agentops.state.validity import Lapse
 from agentops.status.next_step import next_step
 from agentops.status.unpublished import unpublished
 from agentops.status.work import ItemStatus, current_work
+
+if TYPE_CHECKING:
+    from agentops.install.gate_state import GateOff
 
 _RETIRED = f"the trunk has deleted {policy.POLICY_FILE}"
 
@@ -57,7 +59,7 @@ def status(repo: Repo, *, refresh: bool = False) -> Status:
     repo.require_work_tree()
     repo = repo.at_one_moment()
     policy.in_work_tree(repo)
-    off_and_unpublished = background.start(lambda: (gate_off(repo), unpublished(repo)))
+    count_unpublished = background.start(lambda: unpublished(repo))
     branch = repo.branch()
     email = repo.env.get("GIT_COMMITTER_EMAIL") or repo.config("user.email") or ""
     with contextlib.closing(EventIndex(repo)) as event_index, validity.in_force(repo) as in_force:
@@ -65,10 +67,12 @@ def status(repo: Repo, *, refresh: bool = False) -> Status:
         review_answer = review_queue.answer_on_head(event_index, in_force)
         has_handoffs = event_index.latest(Filter([Handoff.type])) is not None
         problems, events = event_index.problems(), event_index.count()
-    handoff = background.start(lambda: handoffs.first_to_read(repo, branch, email) if has_handoffs else None)
+    # These import their modules while the work in hand waits for git.
+    find_gate_off = background.start(lambda: _gate_off(repo))
+    handoff = background.start(lambda: _handoff(repo, branch, email) if has_handoffs else None)
     work = current_work(repo)
     intent = work.intent
-    off, not_published = off_and_unpublished()
+    off, not_published = find_gate_off(), count_unpublished()
     work = replace(
         work,
         item=_item(repo, intent.body if intent else _done_intent(repo), refresh),
@@ -107,6 +111,18 @@ def status(repo: Repo, *, refresh: bool = False) -> Status:
         problems=len(problems),
         next=next_step(repo, work),
     )
+
+
+def _gate_off(repo: Repo) -> "GateOff | None":
+    from agentops.install.gate_state import gate_off
+
+    return gate_off(repo)
+
+
+def _handoff(repo: Repo, branch: str | None, email: str) -> HandoffNote | None:
+    from agentops.items import handoffs
+
+    return handoffs.first_to_read(repo, branch, email)
 
 
 def _done_intent(repo: Repo) -> Intent | None:
