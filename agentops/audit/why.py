@@ -14,14 +14,12 @@ from agentops.audit.coverage import AuditedCommit, Auditor, Coverage, Coverages,
 from agentops.errors import AgentOpsError, IncompleteHistory
 from agentops.events.imported import ImportedLink
 from agentops.events.learning import Learning
-from agentops.events.ledger import ledger
 from agentops.events.verdict import Result, Verdict, Waiver
 from agentops.events.work import ItemEdit
 from agentops.git import blame, graph, history
 from agentops.git.changes import blob_of
 from agentops.git.graph import CommitNode
 from agentops.git.repo import Repo
-from agentops.state import listing
 from agentops.state.event_index import EventIndex, Filter, Summary
 from agentops.state.items import Items
 from agentops.state.memo import Memo
@@ -92,7 +90,7 @@ def _of_path(event_index: EventIndex, name: str) -> Trace | None:
     # The commit at the edge of a shallow clone seems to add every file.
     shallow = any(node.id in repo.shallow for node in nodes)
     nodes = [node for node in nodes if node.id not in repo.shallow]
-    events, more = listing.latest_on(event_index, path, _EVENTS, folder=os.path.isdir(name))
+    events, more = event_index.latest_on(path, _EVENTS)
     if not (nodes or shallow or events or os.path.lexists(name)):
         return None
     commits = _covered(Auditor(event_index, head, only=[path]), nodes) if head and nodes else []
@@ -120,7 +118,7 @@ def _of_line(event_index: EventIndex, name: str, number: int) -> Trace | None:
         blocking = [event_index.find(each.blocked_by) for each in commits[0].changes if each.blocked_by]
         events = _adding(event_index, grants, origin) or [*grants, *blocking]
     else:
-        recent, _ = listing.latest_on(event_index, path, _EVENTS, folder=False)
+        recent, _ = event_index.latest_on(path, _EVENTS)
         events = _adding(event_index, recent, origin)[:1]
     intents, tree = trace_tree.build(event_index, events, commits)
     commit, coverage = (commits[0].id, commits[0].changes) if commits else (None, [])
@@ -182,11 +180,12 @@ def _covered(auditor: Auditor, nodes: list[CommitNode]) -> list[AuditedCommit]:
 
 
 def _remembered(auditor: Auditor, nodes: list[CommitNode]) -> dict[str, Coverages]:
-    """The search for a carried verdict is slow to start. Its answer holds until the ledger or a branch moves."""
+    """The search for a carried verdict is slow. Its answer holds until the verdicts change or a branch moves."""
     repo = auditor.repo
     key = fingerprint([[node.id for node in nodes], auditor.only])
     # Read before the answer is worked out, so that an event which arrives meanwhile makes it stale.
-    world = (__version__, ledger(repo).state(), auditor.tip, repo.head(), auditor.branches, sorted(repo.shallow))
+    verdicts = auditor.verdict_index.revision()
+    world = (__version__, verdicts, auditor.tip, repo.head(), auditor.branches, sorted(repo.shallow))
     stamp = fingerprint(world).encode()
     with contextlib.closing(Memo(repo)) as memo:
         if (known := memo.get("coverage", key) or b"").startswith(stamp):
