@@ -8,6 +8,7 @@ import msgspec
 from agentops import times
 from agentops.audit import verdicts
 from agentops.audit.report import Audit
+from agentops.audit.shelf import Shelf
 from agentops.audit.verdicts import JudgeRow, Row, VerdictRow
 from agentops.events.imported import ImportedVerdict
 from agentops.events.intent import Closure, Criterion, Intent
@@ -64,8 +65,8 @@ class LearningRow(Row):
 class Overview(msgspec.Struct, frozen=True):
     """Lists are newest first. `verdicts` has the number of those that count, by day and result."""
 
-    intents: list[IntentRow]
-    learnings: list[LearningRow]
+    intents: Shelf[IntentRow]
+    learnings: Shelf[LearningRow]
     verdicts: dict[tuple[str, str], int]
 
 
@@ -82,11 +83,7 @@ def overview(repo: Repo, audit: Audit, *, whole_ledger: bool = False) -> Overvie
         fold = _Fold(event_index, validity, audit)
         for event in ledger(repo).events_at(wanted):
             fold.take(event)
-    return Overview(
-        sorted(fold.intents.values(), key=lambda each: each.time)[::-1],
-        sorted(fold.learnings.values(), key=lambda each: each.time)[::-1],
-        fold.verdicts,
-    )
+    return Overview(fold.intents, fold.learnings, fold.verdicts)
 
 
 def _intents_behind(event_index: EventIndex, audit: Audit) -> list[str]:
@@ -109,8 +106,8 @@ class _Fold:
             for grant_id in commit.grant_ids():
                 link = CommitLink(commit.id, commit.subject, commit.author, grant_id)
                 self._resting.setdefault(grant_id, []).append(link)
-        self.intents: dict[str, IntentRow] = {}
-        self.learnings: dict[str, LearningRow] = {}
+        self.intents = Shelf(IntentRow)
+        self.learnings = Shelf(LearningRow)
         self.verdicts: Counter[tuple[str, str]] = Counter()
 
     def take(self, event: Event[Body]) -> None:
@@ -119,15 +116,15 @@ class _Fold:
             self._take_intent(event, body)
         elif isinstance(body, Verdict):
             self._take_verdict(event, body)
-        elif isinstance(body, Closure) and body.intent in self.intents:
-            self.intents[body.intent].state = "closed"
+        elif isinstance(body, Closure) and (closed := self.intents.get(body.intent)):
+            closed.state = "closed"
         elif isinstance(body, Learning):
             self._take_learning(event, body)
         elif isinstance(body, ImportedVerdict):
             self._take_imported(event, body)
 
     def _take_intent(self, event: Event[Body], body: Intent) -> None:
-        self.intents[event.id] = IntentRow(
+        row = IntentRow(
             id=event.id,
             time=event.time,
             title=body.title,
@@ -138,8 +135,9 @@ class _Fold:
             item=body.item,
             state="revoked" if event.id in self._revoked else "",
         )
-        if body.revises in self.intents:
-            self.intents[body.revises].state = "revised"
+        self.intents.add(row)
+        if body.revises and (revised := self.intents.get(body.revises)):
+            revised.state = "revised"
 
     def _take_verdict(self, event: Event[Body], body: Verdict) -> None:
         row = verdicts.row(self._event_index, self._validity, event, body)
@@ -156,18 +154,16 @@ class _Fold:
 
     def _take_learning(self, event: Event[Body], body: Learning) -> None:
         row = LearningRow(event.id, event.time, body.text, body.kind, body.paths, body.intent)
-        self.learnings[event.id] = row
+        self.learnings.add(row)
         if event.id in self._revoked:
             row.state = "revoked"
             return
-        for old in self.learnings.keys() & body.supersedes:
-            self.learnings[old].state = "superseded"
+        for old in filter(None, map(self.learnings.get, body.supersedes)):
+            old.state = "superseded"
 
     def _take_imported(self, event: Event[Body], body: ImportedVerdict) -> None:
         row = VerdictRow(event.id, event.time, body.outcome, body.judge or "unknown", body.paths)
         row.judges = [JudgeRow(row.by, False, body.answers, body.findings)]
         row.doubt = verdicts.lapse_in_words(self._validity, event.id)
         author = body.author or "unknown"
-        self.intents[event.id] = IntentRow(
-            event.id, event.time, event.subject, author, state="imported", verdicts=[row]
-        )
+        self.intents.add(IntentRow(event.id, event.time, event.subject, author, state="imported", verdicts=[row]))
