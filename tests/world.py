@@ -45,6 +45,8 @@ def isolated_environment(home):
         "GIT_CONFIG_NOSYSTEM": "1",
         "GIT_EDITOR": "true",
         "LANG": "C.UTF-8",
+        # A pytest that a test starts need not load the plugins of this project, which doubles its start-up time.
+        "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
     } | {name: value for name, value in _OUTER.items() if name.endswith("LIBRARY_PATH")}
 
 

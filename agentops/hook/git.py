@@ -8,6 +8,7 @@ from agentops.errors import AgentOpsError
 from agentops.git.repo import Repo
 from agentops.render import output
 from agentops.render.gate import report
+from agentops.state import moment
 
 
 def main(arguments: list[str]) -> int:
@@ -18,9 +19,10 @@ def main(arguments: list[str]) -> int:
 
 
 def _run(hook: str = "", remote: str = "", *_: str) -> int:
-    repo = Repo.open()
     if hook in ("pre-commit", "pre-merge-commit"):
+        repo = moment.open_repo()
         return report(repo, gate.gate_commit(repo))
+    repo = Repo.open()
     if hook == "pre-push":
         return _push(repo, remote, sys.stdin.buffer.read())
     if hook == "pre-receive":

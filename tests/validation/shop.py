@@ -98,7 +98,6 @@ NODE = {
 class Shop:
     def __init__(self, world, files, policy=""):
         # The plugins of this project's own tests would only slow the shop's down.
-        os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
         self.world = world
         self.clone = clone = world.empty("shop")
         if "package.json" in files:
