@@ -10,7 +10,7 @@ from agentops import intents, paths, policy
 from agentops.errors import AgentOpsError
 from agentops.events.council import Council
 from agentops.events.evidence import Objection
-from agentops.events.intent import Intent, Kind
+from agentops.events.intent import Closure, Intent, Kind
 from agentops.events.ledger import ledger
 from agentops.events.rule import Lacks, decide, gaps, verdict_on, with_ideal_reviewer
 from agentops.events.verdict import Facts, Result, Verdict
@@ -32,7 +32,7 @@ from agentops.policy import Policy
 from agentops.process.progress import Progress
 from agentops.scrub import scrub
 from agentops.state import outputs
-from agentops.state.event_index import EventIndex
+from agentops.state.event_index import EventIndex, Filter
 from agentops.state.run_memory import RunMemory
 from agentops.state.shown import Shown
 from agentops.state.validity import Validity
@@ -210,16 +210,34 @@ class _Validation:
         replies = run_judges(judge_files, [(judge, given)], self._progress)
         return replace(facts, judgements=[reply.judgement for reply in replies])
 
+    def _earlier_attempts(self) -> list[Event[Intent]]:
+        """Each `ao validate -m TITLE` makes an intent. Those of the failed attempts would stay open for good."""
+        if self._request.title is None:
+            return []
+        present, attempts = self._intent.body, []
+        for intent_id in dict.fromkeys(verdict.body.intent for verdict in self._earlier.verdicts):
+            if not self._event_index.latest(Filter([Intent.type], intent_id, open_only=True)):
+                continue
+            earlier = self._event_index.get(intent_id, Intent)
+            # The scope and the kind follow the changes, so they may differ.
+            alike = replace(earlier.body, scope=present.scope, kind=present.kind, kind_inferred=present.kind_inferred)
+            if alike == present and earlier.actor.context == self._actor.context:
+                attempts.append(earlier)
+        return attempts
+
     def _record(self, facts: Facts) -> ValidationResult:
         repo, intent, snapshot = self._repo, self._intent, self._snapshot
         body = replace(verdict_on(intent.id, facts), cited=Shown(repo).for_intent(intent.id))
+        attempts = self._earlier_attempts() if body.result is Result.PASS else []
 
-        def add_both(batch: Batch) -> tuple[Event[Verdict], Event[Council] | None]:
+        def add_events(batch: Batch) -> tuple[Event[Verdict], Event[Council] | None]:
+            for attempt in attempts:
+                batch.add(attempt.subject, Closure(attempt.id, f"the same work passed under intent {short(intent.id)}"))
             advice = batch.add(intent.subject, self._council) if self._council else None
             stored = replace(outputs.without_output(body), council=advice and advice.id)
             return batch.add(intent.subject, stored), advice
 
-        verdict, advice = ledger(repo).append_batch(add_both, self._actor)
+        verdict, advice = ledger(repo).append_batch(add_events, self._actor)
         outputs.keep(repo, verdict.id, outputs.Outputs([run.tail for run in facts.checks], self._outputs))
         self._verdict_index.refresh()  # So that the commit hook has nothing to catch up on.
         return ValidationResult(

@@ -1,7 +1,5 @@
 """Two small projects with a suite each, and an agent that works in them. `total` has a bug: it ignores quantities."""
 
-import os
-
 from tests.evidence import projects
 from tests.world import policy_text
 
@@ -97,7 +95,6 @@ NODE = {
 
 class Shop:
     def __init__(self, world, files, policy=""):
-        # The plugins of this project's own tests would only slow the shop's down.
         self.world = world
         self.clone = clone = world.empty("shop")
         if "package.json" in files:

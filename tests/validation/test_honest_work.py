@@ -355,3 +355,15 @@ def test_a_kill_during_a_probe_leaves_the_users_files_alone(shop):
     assert {file: (file.read_bytes(), file.stat().st_mtime_ns) for file in before} == before
     shop.replace(TESTS, waiting, "")
     assert_pass(shop.validate(), "tested")
+
+
+def test_a_pass_closes_the_intents_of_its_own_failed_attempts(shop):
+    shop.fix(with_test=False)
+    shop.validate()
+    other_title = shop.validate(title="Count every item")
+    persons = shop.validate(person=True)
+    shop.append("tests/test_cart.py", QUANTITY_TEST)
+    passed = shop.validate()
+    assert passed["result"] == "PASS"
+    still_open = {each["id"] for each in shop.clone.ao("intent", "list", "--json").rows}
+    assert still_open == {other_title["intent"], persons["intent"], passed["intent"]}

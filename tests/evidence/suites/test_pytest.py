@@ -33,7 +33,7 @@ class TestGroup:
 CALC = {"tests/test_calc.py::test_add": "passed", "tests/test_calc.py::test_double": "passed"}
 
 
-@pytest.mark.parametrize("options", ["-x --lf --sw --color=yes", "-n 2 --maxfail=1"])
+@pytest.mark.parametrize("options", ["-x --lf --sw --color=yes", "-p xdist.plugin -n 2 --maxfail=1"])
 def test_every_test_gets_a_result_whatever_the_options(project, options):
     project.use("pytest")
     project.add(
