@@ -1,6 +1,5 @@
 """Gathers the evidence about a candidate, in the order of section "What runs" in docs/reference/evidence.md."""
 
-from collections.abc import Sequence
 from functools import cached_property
 
 import msgspec
@@ -23,12 +22,14 @@ from agentops.evidence import breakage, checks, kinds
 from agentops.evidence.changed_files import ChangedFiles, Role
 from agentops.evidence.check_runs import CheckRunner
 from agentops.evidence.checks import Check
+from agentops.evidence.earlier_failures import EarlierFailures
 from agentops.evidence.edited_tests import EditedTests
 from agentops.evidence.mentions import Mentions
 from agentops.evidence.naming_tests import asks_for_skipped, names_exactly, selects
 from agentops.evidence.probes import Probes
-from agentops.evidence.red_to_green import red_to_green, red_under_new_settings
-from agentops.evidence.suite_comparison import SuiteComparison
+from agentops.evidence.red_to_green import RedToGreen
+from agentops.evidence.reverts import reverted_commit
+from agentops.evidence.suite_comparison import SuiteComparison, flaky_in, passing_in
 from agentops.evidence.suite_runs import SuiteRunner, Test
 from agentops.evidence.suites import Suite
 from agentops.evidence.workspaces import SetupFailed
@@ -82,8 +83,9 @@ class Gatherer:
             self._note_skipped_checks()
             self._compare_with_base()
             self._look_for_red()
+            self._note_retired()
             self._run_probes()
-            self._note(flaky=sorted(str(test) for each in self._comparisons for test in each.flaky)[:_MOST_LISTED])
+            self._note_flaky()
         except SetupFailed as error:
             not_run = [
                 CheckRun(c.command, fingerprint(c.command), "not_started", c.criterion) for c in self._asked.checks
@@ -94,37 +96,13 @@ class Gatherer:
 
     def passes(self, objection: Objection, failed_on: Candidate) -> bool:
         """Whether a test that failed in an earlier validation passes now, under its old name or a new one."""
-        if "::" not in objection.text and self._is_unchanged_and_loads(objection.text):
-            return True
-        for comparison in self._comparisons:
-            for test in comparison.passing:
-                if objection.text == test.file or (objection.content and objection.content == self._edited.body(test)):
-                    return True
-                if objection.text == str(test):
-                    return not self._lost_its_failing_lines(comparison, test, failed_on)
-        file, _, name = objection.text.partition("::")
-        versions = [version for version in failed_on.changes if version.path == file]
-        return any(self._edited.was_corrected(Test(file, name), version, self._passing()) for version in versions)
+        return EarlierFailures(self._files, self._edited, self._comparisons).passes_now(objection, failed_on)
 
     def check_passes(self, check: Check) -> bool:
         try:
             return self._check_runner.on_candidate(check).outcome == "passed"
         except SetupFailed:
             return False
-
-    def _is_unchanged_and_loads(self, path: str) -> bool:
-        """A file of helpers or benchmarks fails with the build of its package, and has no test that could pass."""
-        was_changed = any(file.path == path for file in self._files.all)
-        is_in_tree = self._files.repo.resolve(f"{self._files.tree}:{paths.native(path)}") is not None
-        fails = any(Test(path, "") in comparison.now.failed for comparison in self._comparisons)
-        return bool(self._comparisons) and is_in_tree and not was_changed and not fails
-
-    def _lost_its_failing_lines(self, comparison: SuiteComparison, test: Test, failed_on: Candidate) -> bool:
-        """A test that was itself wrong gets corrected. One that was only cut short has been given up."""
-        for version in failed_on.changes:
-            if version.path == test.file and self._edited.was_only_cut(test, version):
-                return test in comparison.weakened_since(version)
-        return False
 
     @cached_property
     def _edited(self) -> EditedTests:
@@ -138,7 +116,7 @@ class Gatherer:
         self.evidence = replace(self.evidence, **facts)
 
     def _passing(self) -> set[Test]:
-        return {test for comparison in self._comparisons for test in comparison.passing}
+        return passing_in(self._comparisons)
 
     def _has_gone_wrong(self) -> bool:
         checks_passed = all(run.outcome == "passed" for run in self.check_runs)
@@ -156,8 +134,11 @@ class Gatherer:
                 self.outputs[str(test)] = self._cleaned(comparison.now.message(test))
             if new:
                 runs.append(self._summary(comparison, broken))
-        flaky = sorted(str(test) for comparison in self._comparisons for test in comparison.flaky)
-        self._note(suites=runs, failed=failed[:_MOST_LISTED], flaky=flaky[:_MOST_LISTED])
+        self._note(suites=runs, failed=failed[:_MOST_LISTED])
+        self._note_flaky()
+
+    def _note_flaky(self) -> None:
+        self._note(flaky=sorted(map(str, flaky_in(self._comparisons)))[:_MOST_LISTED])
 
     def _suites_to_run(self) -> list[tuple[Suite | None, Suite | None]]:
         """Each as the base defines it and as the candidate does."""
@@ -199,7 +180,7 @@ class Gatherer:
                 weakened = comparison.weakened_since(version)
                 self._retired |= {test: how for test, how in weakened.items() if self._is_a_persons(test)}
         added = [str(test) for test in sorted(self._passing()) if self._edited.is_added(test)]
-        reverts = kinds.reverted_commit(self._files) if self._asked.kind != "change" else None
+        reverts = reverted_commit(self._files) if self._asked.kind != "change" else None
         self._note(added=added[:_MOST_LISTED], inert=self._is_inert(), reverts=reverts)
 
     def _is_inert(self) -> bool:
@@ -219,61 +200,33 @@ class Gatherer:
 
     def _look_for_red(self) -> None:
         """First among the tests that the change touches, then in the checks, and last in the whole suite."""
-        red: list[Test] = []
-        if self._files.changes_behaviour and not self.evidence.reverts:
-            touched = self._edited.touched(self._passing())
-            red = self._red_among(touched) or self._red_under_new_settings(touched)
-            self._mark_checks(red)
-            is_needed = self._asked.kind == "change" and bool(self._files.having(Role.CODE, Role.DATA, Role.UPKEEP))
-            if is_needed and not red and not any(run.red_before for run in self.check_runs):
-                red = self._red_elsewhere(touched)
-        elif self._asked.kind == "change":
-            self.hints.append("only tests, their settings, comments or layout changed")
-        self._red = red
-        retired = [RetiredTest(str(test), how, self._excuse(test)) for test, how in self._retired.items()]
-        retired.sort(key=lambda each: each.excuse is not None)
-        self._note(red_to_green=[str(test) for test in red], retired=retired[:_MOST_LISTED])
-
-    def _red_among(self, tests: Sequence[Test] | None) -> list[Test]:
-        found = []
-        for comparison in self._comparisons:
-            own = None if tests is None else [test for test in tests if test in comparison.passing]
-            if comparison.passing:
-                found += red_to_green(self._runner, self._files, comparison, own)
-        return found
-
-    def _red_under_new_settings(self, touched: list[Test]) -> list[Test]:
-        """A new test may need a new marker, plugin or import path to run at all."""
-        if not self._files.settings:
-            return []
-        found = []
-        for comparison in self._comparisons:
-            added = [test for test in touched if test in comparison.passing and self._edited.is_added(test)]
-            found += red_under_new_settings(self._runner, self._files, comparison, added)
-        return found
-
-    def _red_elsewhere(self, touched: list[Test]) -> list[Test]:
-        """A test that was failing already may be what the change was made for."""
-        others = self._passing().difference(touched)
-        if not others:
-            red = []
-        else:
-            code = self._files.having(Role.CODE)
-            likely = sorted({test for file in code for test in self._mentions.of_file(file.path, others)})
-            red = self._red_among(likely if len(likely) < len(others) else []) or self._red_among(None)
-        if touched and not red:
-            also = ", or needs the changed test settings" if self._files.settings else ""
-            self.hints.append(f"{touched[0]} passes without this change too{also}")
-        return red
-
-    def _mark_checks(self, red_tests: list[Test]) -> None:
-        """One red is enough, so the checks run without the change only while there is none."""
-        if red_tests:
+        is_a_change = self._asked.kind == "change"
+        if not self._files.changes_behaviour or self.evidence.reverts:
+            if is_a_change:
+                self.hints.append("only tests, their settings, comments or layout changed")
             return
+        search = RedToGreen(self._runner, self._files, self._comparisons)
+        touched = self._edited.touched(self._passing())
+        added = [test for test in touched if self._edited.is_added(test)]
+        self._red = search.among(touched) or search.under_new_settings(added)
+        if not self._red:
+            self._find_a_red_check()
+        if is_a_change and not self._went_green() and self._files.having(Role.CODE, Role.DATA, Role.UPKEEP):
+            self._red = search.elsewhere(touched, self._mentions)
+            if touched and not self._red:
+                also = ", or needs the changed test settings" if self._files.settings else ""
+                self.hints.append(f"{touched[0]} passes without this change too{also}")
+        self._note(red_to_green=[str(test) for test in self._red])
+
+    def _went_green(self) -> bool:
+        return bool(self._red) or any(run.red_before for run in self.check_runs)
+
+    def _find_a_red_check(self) -> None:
+        """One is enough."""
         if not self._asked.persons_checks and kinds.is_empty_claim(self._files, self._asked.words[0]):
             self.hints.append("the title claims a fix, but only prose or a version number changed")
             return
-        flaky = [test for comparison in self._comparisons for test in comparison.flaky]
+        flaky = flaky_in(self._comparisons)
         for position, (check, run) in enumerate(zip(self._asked.checks, self.check_runs, strict=True)):
             if not check.criterion or run.cannot_fail:
                 continue
@@ -282,6 +235,11 @@ class Gatherer:
             elif self._check_runner.is_red_without_the_change(check):
                 self.check_runs[position] = replace(run, red_before=True)
                 return
+
+    def _note_retired(self) -> None:
+        retired = [RetiredTest(str(test), how, self._excuse(test)) for test, how in self._retired.items()]
+        retired.sort(key=lambda each: each.excuse is not None)
+        self._note(retired=retired[:_MOST_LISTED])
 
     def _excuse(self, test: Test) -> Excuse | None:
         if self.evidence.reverts:
@@ -294,9 +252,8 @@ class Gatherer:
 
     def _run_probes(self) -> None:
         kind = self._asked.kind
-        went_green = bool(self._red) or any(run.red_before for run in self.check_runs)
         may_be_preserved = kind in ("refactor", "chore") and bool(self._passing())
-        if self.evidence.reverts or not (went_green or may_be_preserved):
+        if self.evidence.reverts or not (self._went_green() or may_be_preserved):
             return
         runs, unprobed = breakage.find(self._files, kind, self._asked.words), 0
         if self._files.having(Role.CODE):

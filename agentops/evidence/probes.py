@@ -16,7 +16,7 @@ from agentops.evidence.changed_files import ChangedFiles
 from agentops.evidence.checks import Check
 from agentops.evidence.mentions import Mentions
 from agentops.evidence.probe_targets import Located, ProbeTargets
-from agentops.evidence.suite_comparison import SuiteComparison
+from agentops.evidence.suite_comparison import SuiteComparison, passing_in
 from agentops.evidence.suite_runs import Results, SuiteRunner, Test, selection_of, timeout_for_broken_code
 from agentops.evidence.syntax import Probe, Target
 
@@ -59,7 +59,7 @@ class Probes:
         self._first = first
         self._checks = [_with_short_timeout(check, run) for check, run in passed_checks if not run.cannot_fail]
         self._red_checks = [_with_short_timeout(check, run) for check, run in passed_checks if run.red_before]
-        self._stable = {test for comparison in comparisons for test in comparison.passing}
+        self._stable = passing_in(comparisons)
         self._noticed_before: dict[str, list[Test]] = {}
         self._trusted: set[tuple[str, Test | Check]] = set()
 

@@ -235,3 +235,11 @@ class SuiteComparison:
     @staticmethod
     def _message(results: Results, test: Test) -> str:
         return _NOISE.sub("", results.message(test))
+
+
+def passing_in(comparisons: Iterable[SuiteComparison]) -> set[Test]:
+    return {test for comparison in comparisons for test in comparison.passing}
+
+
+def flaky_in(comparisons: Iterable[SuiteComparison]) -> set[Test]:
+    return {test for comparison in comparisons for test in comparison.flaky}

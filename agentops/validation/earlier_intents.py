@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from agentops import intents, paths
 from agentops.events.intent import Closure, Criterion, Intent
 from agentops.events.verdict import Result, Verdict
-from agentops.evidence import kinds, persons_tests
+from agentops.evidence import persons_tests, titles
 from agentops.evidence.changed_files import Role
 from agentops.evidence.earlier_work import EarlierWork
 from agentops.git.changes import Change
@@ -57,10 +57,10 @@ class EarlierIntents:
             body = intent.body
             if body.kind != "change" or self._was_withdrawn(intent):
                 continue
-            if intent.actor.agent and kinds.speaks_of_refactoring(body.title):
+            if intent.actor.agent and titles.speaks_of_refactoring(body.title):
                 continue  # It only left the kind out.
             has_checks = any(each.check for each in body.criteria)
-            if not body.kind_inferred or has_checks or kinds.claims_a_change(body.title):
+            if not body.kind_inferred or has_checks or titles.claims_a_change(body.title):
                 return intent.id
         return None
 

@@ -4,7 +4,7 @@ from agentops import paths
 from agentops.events.evidence import Objection, RequiredBasis
 from agentops.events.intent import Kind
 from agentops.events.verdict import Facts
-from agentops.evidence import file_names, kinds
+from agentops.evidence import file_names, kinds, titles
 from agentops.evidence.changed_files import ChangedFiles, Role
 from agentops.evidence.earlier_work import EarlierWork
 from agentops.git import authors, history
@@ -27,7 +27,7 @@ def known_facts(
     kind = kinds.effective_kind(files, intent.body, by_agent=by_agent)
     declared_change = None
     if by_agent and _is_only_claimed(kind, files):
-        by_its_own_title = kinds.contradicts_a_refactor(intent.body.title)
+        by_its_own_title = titles.contradicts_a_refactor(intent.body.title)
         declared_change = intent.id if by_its_own_title else other_intents.declared_change()
     facts = Facts(
         candidate=candidate,

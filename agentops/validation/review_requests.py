@@ -1,6 +1,7 @@
 """Asks for a review, and lists the reviews that wait for someone."""
 
 import contextlib
+from typing import cast
 
 from agentops import gate
 from agentops.errors import AgentOpsError
@@ -30,11 +31,10 @@ def request(repo: Repo, actor: Actor, prefix: str | None) -> Event[ReviewRequest
 def waiting_for(repo: Repo, actor: Actor) -> list[WaitingReview]:
     """Those of which the actor is not an author."""
     with contextlib.closing(EventIndex(repo)) as event_index, validity.in_force(repo) as in_force:
-        return [
-            each
-            for each in review_queue.waiting(event_index, in_force)
-            if not review.own_identity(repo, actor, event_index.get(each.id, Verdict), each.authors)
-        ]
+        waiting = review_queue.waiting(event_index, in_force)
+        loaded = event_index.load([each.id for each in waiting])
+        verdicts = {event.id: cast(Event[Verdict], event) for event in loaded}
+        return [each for each in waiting if not review.own_identity(repo, actor, verdicts[each.id], each.authors)]
 
 
 def _on_the_work_in_hand(event_index: EventIndex) -> str:

@@ -3,7 +3,9 @@
 import re
 
 from agentops.evidence.syntax.facts import Probe, Stub, Target
-from agentops.evidence.syntax.source import Edit, Function, Source, imported_names, text
+from agentops.evidence.syntax.nodes import text
+from agentops.evidence.syntax.rewriting import Edit
+from agentops.evidence.syntax.source import Function, Source, imported_names
 from agentops.evidence.syntax.text import digest
 
 _DECLARES_A_TYPE = re.compile(rb"((export|default|pub)\s+)*(class|struct|type\s+\w+\s+struct)\b")

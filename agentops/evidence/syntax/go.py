@@ -9,26 +9,18 @@ import tree_sitter_go
 from tree_sitter import Node
 
 from agentops.evidence.syntax.facts import DeclaredTest, Probe, Reach
+from agentops.evidence.syntax.nodes import children, field, fields, kind, label, text, walk
+from agentops.evidence.syntax.rewriting import Edit, insert, wrap
 from agentops.evidence.syntax.source import (
     SWITCH,
-    Edit,
     Function,
     Import,
     Part,
     SharedCode,
     Source,
-    children,
-    field,
-    fields,
     group,
-    insert,
-    kind,
-    label,
     runtime,
-    text,
-    walk,
     with_sorted_imports,
-    wrap,
 )
 
 DECLARATIONS = {"function_declaration", "method_declaration"}

@@ -7,7 +7,9 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from agentops.evidence.syntax.facts import Constant, How
-from agentops.evidence.syntax.source import Edit, Source, field, label, text, walk
+from agentops.evidence.syntax.nodes import field, label, text, walk
+from agentops.evidence.syntax.rewriting import Edit
+from agentops.evidence.syntax.source import Source
 
 # For each kind of node that names a value, the fields that hold the name and the value.
 _DECLARATIONS = {

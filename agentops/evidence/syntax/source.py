@@ -6,7 +6,7 @@ comparing tokens.
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from importlib.resources import files
 from typing import NamedTuple
@@ -14,6 +14,8 @@ from typing import NamedTuple
 from tree_sitter import Language, Node, Parser
 
 from agentops.evidence.syntax.facts import DeclaredTest, How, Probe, Reach
+from agentops.evidence.syntax.nodes import text, walk
+from agentops.evidence.syntax.rewriting import Edit, apply
 from agentops.evidence.syntax.text import digest, normalized, saved_like, with_lost_lines
 
 MAX_DEPTH = 400
@@ -37,12 +39,6 @@ class Function(NamedTuple):
     node: Node
     body: Node
     extent: list[Node]  # with its decorators, or the declaration that names it
-
-
-class Edit(NamedTuple):
-    start: int
-    end: int
-    text: bytes
 
 
 class Import(NamedTuple):
@@ -214,64 +210,8 @@ class Source(ABC):
         return [SharedCode(digest([scope, *tokens]), frozenset(names), reach)]
 
 
-def text(node: Node | None) -> bytes:
-    return (node.text or b"") if node else b""
-
-
-def label(node: Node | None) -> str:
-    return text(node).decode(errors="replace")
-
-
-def field(node: Node | None, name: str) -> Node | None:
-    return node.child_by_field_name(name) if node else None
-
-
-def fields(node: Node, *names: str) -> list[Node]:
-    return [child for name in names for child in node.children_by_field_name(name)]
-
-
-def kind(node: Node | None) -> str:
-    return node.type if node else ""
-
-
-def children(node: Node | None) -> list[Node]:
-    """The named children, without comments."""
-    return [child for child in node.named_children if not child.is_extra] if node else []
-
-
-def has_child(node: Node, child_type: str) -> bool:
-    return any(child.type == child_type for child in node.children)
-
-
-def walk(node: Node, enter: Callable[[Node], bool] = lambda node: True) -> Iterator[Node]:
-    stack = [node]
-    while stack:
-        node = stack.pop()
-        yield node
-        if enter(node):
-            stack.extend(reversed(node.named_children))
-
-
 def group(name: str, parts: Iterable[Part]) -> list[Part]:
     return [b"\0(" + name.encode(), *parts, b"\0)"]
-
-
-def insert(offset: int, addition: bytes) -> Edit:
-    return Edit(offset, offset, addition)
-
-
-def wrap(node: Node, opening: bytes, closing: bytes) -> list[Edit]:
-    return [insert(node.start_byte, opening), insert(node.end_byte, closing)]
-
-
-def apply(original: bytes, edits: Sequence[Edit]) -> bytes:
-    """Insertions at one offset keep their order."""
-    pieces = []
-    position = 0
-    for edit in sorted(edits, key=lambda edit: edit.start):
-        pieces += [original[position : edit.start], edit.text]
-        position = edit.end
-    return b"".join([*pieces, original[position:]])
 
 
 def with_sorted_imports(statements: Iterable[Part | Import]) -> list[Part]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from agentops.evidence.syntax.source import children, field, fields, kind, text
+from agentops.evidence.syntax.nodes import children, field, fields, kind, text
 
 INTEGER = re.compile(rb"[iu](8|16|32|64|128|size)")
 LITERALS = {b"bool": b"false", b"f32": b"0.0", b"f64": b"0.0", b"char": b"'\\0'", b"Option": b"None"}
