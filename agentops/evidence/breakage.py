@@ -28,7 +28,7 @@ _SPEAKS_OF_DELETING = re.compile(r"(?i)\b(remov|delet|drop|replac|retir|migrat|m
 def find(files: ChangedFiles, kind: Kind, words: list[str]) -> list[ProbeRun]:
     """Each is stored as a probe that no test noticed, since the suite has passed. `words` are those of the intent."""
     found = [*_unreadable_data(files), *_dangling_references(files)]
-    if kind == "change":
+    if kind != "chore":  # Chores swap scripts all the time.
         found += _deleted_programs(files, "\n".join(words))
     return found
 
