@@ -1,6 +1,7 @@
 """The projection of learnings: their text, their paths, and everything that happened to them."""
 
 import sqlite3
+import zlib
 from collections.abc import Iterable, Iterator
 
 import msgspec
@@ -50,7 +51,7 @@ class FirstTry(msgspec.Struct, frozen=True):
 
 class Learnings(RevocableProjection):
     name = "learnings"
-    version = 3
+    version = 4
     # A search reads a row of `learnings` for each match, so all that is large is in `contents`.
     # A declared citation has the clock 0: it speaks for the whole intent, whenever it was made.
     # Citations and verdicts are many, so they name events by `id_number`.
@@ -177,7 +178,7 @@ class Learnings(RevocableProjection):
         columns = f"d.rowid, id, time, clock, body, NOT id {self.not_revoked}, ({newest_successor})"
         query = f"SELECT {columns} FROM learnings d JOIN contents USING (number) WHERE {where} ORDER BY clock, id"
         for row, event_id, packed_time, clock, packed, revoked, successor in self.rows(query, *parameters):
-            key, time, body = event_id.hex(), unpack_time(packed_time), msgspec.msgpack.decode(packed, type=Learning)
+            key, time, body = event_id.hex(), unpack_time(packed_time), _unpacked(packed)
             found[key] = Stored(row, key, time, clock, body, bool(revoked), unpack_hex(successor), body.anchors, time)
         if found:
             self._add_history(found)
@@ -216,6 +217,10 @@ def is_glob(path: str) -> bool:
     return not set("*?[").isdisjoint(path)
 
 
+def _unpacked(packed: bytes) -> Learning:
+    return msgspec.msgpack.decode(zlib.decompress(packed), type=Learning)
+
+
 def _fold_learning(db: sqlite3.Connection, event: Event[Body], body: Learning) -> None:
     packed = msgspec.msgpack.encode(body)
     if len(packed) > _LARGEST_LEARNING:
@@ -224,8 +229,8 @@ def _fold_learning(db: sqlite3.Connection, event: Event[Body], body: Learning) -
     added = db.execute("INSERT OR IGNORE INTO learnings VALUES (NULL, ?, ?, ?)", (event_id, event.clock, body.expires))
     if not added.rowcount:
         return
-    contents = (added.lastrowid, pack_time(event.time), bytes.fromhex(words.gist(body.text)), body.source, packed)
-    db.execute("INSERT INTO contents VALUES (?, ?, ?, ?, ?)", contents)
+    contents = (added.lastrowid, pack_time(event.time), bytes.fromhex(words.gist(body.text)), body.source)
+    db.execute("INSERT INTO contents VALUES (?, ?, ?, ?, ?)", (*contents, zlib.compress(packed)))
     title, rest = words.split_title(body.text)
     fulltext.add(db, added.lastrowid, " ".join([title, *body.tags]), " ".join([rest, *body.paths]))
     is_standard = body.kind == "standard"

@@ -55,6 +55,10 @@ class VerdictIndex(LedgerProjection):
         self._known_records: dict[int, Record | None] = {}
         self._known_verdicts: dict[str, IndexedVerdict] = {}
 
+    def prepare(self, db: sqlite3.Connection) -> None:
+        # The rows are large, and would leave much of each smaller page empty.
+        db.execute("PRAGMA page_size = 16384")
+
     @contextlib.contextmanager
     def folding(self, db: sqlite3.Connection) -> Iterator[None]:
         self._writer = records.RecordWriter(db)

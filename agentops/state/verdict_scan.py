@@ -6,7 +6,6 @@ any other, when a question finds it. So a forged event is found and then dropped
 
 import contextlib
 from collections.abc import Callable
-from functools import cached_property
 from typing import Annotated, Literal, TypeVar
 
 import msgspec
@@ -24,6 +23,8 @@ from agentops.store.read import Reader
 
 # The message of a valid event starts with its type.
 _TYPES = tuple(kind.type.encode() for kind in (Verdict, Waiver, Revocation, ReviewRequest))
+_FEWEST_READS = 50
+_RECORDS_FOLDED_IN_ONE_READ = 40
 
 T = TypeVar("T")
 
@@ -53,31 +54,40 @@ def for_one_question(repo: Repo) -> VerdictIndex:
 
 
 class VerdictScan(VerdictIndex):
-    def ask(self, question: Callable[[Source], T]) -> T:
-        return question(self._claims)
+    def __init__(self, repo: Repo) -> None:
+        super().__init__(repo)
+        self._claims: _Claims | None = _Claims(self._reader)
 
-    @cached_property
-    def _claims(self) -> "_Claims":
-        return _Claims(self._reader)
+    def ask(self, question: Callable[[Source], T]) -> T:
+        if self._claims and self._claims.reads_left <= 0:
+            self._claims = None
+            self._forget()
+        return question(self._claims) if self._claims else super().ask(question)
 
 
 class _Claims:
-    """A record's number is where its commit's id starts in `_commit_ids`."""
+    """A record's number is where its commit's id starts in `_commit_ids`.
+
+    Each read starts git. After `reads_left` of them, making the cache costs less than going on.
+    """
 
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
         self._postings = Postings()
         self._commit_ids = bytearray()
+        self._id_size = len(reader.repo.empty_tree) // 2
         for commit in reader.unchecked_commits():
             if commit.message.startswith(_TYPES) and (claim := _skim_verdict(commit.message) or self._read(commit)):
                 self._postings.add(*claim, len(self._commit_ids))
                 self._commit_ids += bytes.fromhex(commit.id)
+        self.reads_left = _FEWEST_READS + len(self._commit_ids) // self._id_size // _RECORDS_FOLDED_IN_ONE_READ
 
     def bucket(self, number: int) -> bytearray:
         return self._postings.buckets[number]
 
     def records(self, numbers: list[int]) -> list[Record | None]:
-        size = len(self._reader.repo.empty_tree) // 2
+        self.reads_left -= 1
+        size = self._id_size
         entries = self._reader.entries_at([self._commit_ids[start : start + size].hex() for start in numbers])
         found = (record_of(entry.event, entry.commit) if entry.event else None for entry in entries)
         return [each[0] if each else None for each in found]

@@ -1,7 +1,6 @@
 """Adds events. Once a call returns, they are on disk."""
 
 import contextlib
-import fcntl
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -11,6 +10,7 @@ from agentops import times
 from agentops.errors import AgentOpsError, GitError, ReadOnlyGit
 from agentops.git import commits, history, refs, signing
 from agentops.git.repo import Repo
+from agentops.process import locks
 from agentops.store import codec
 from agentops.store.definition import Invalid, Merge, Unreadable
 from agentops.store.event import Actor, Body, Event
@@ -109,8 +109,8 @@ class Writer:
             if not refs.swap(self.repo, self._ref, new, old):
                 return False
         except GitError as error:
-            if locks := refs.lock_files(self.repo, [self._ref]):
-                raise self.reader.damaged(f"git left the lock file {locks[0]}") from error
+            if left := refs.lock_files(self.repo, [self._ref]):
+                raise self.reader.damaged(f"git left the lock file {left[0]}") from error
             raise
         self._record(new, contents)
         return True
@@ -199,11 +199,5 @@ def _one_writer(repo: Repo) -> Iterator[None]:
     """Writers queue here rather than race. The compare-and-swap is what keeps them correct."""
     if not os.access(repo.common_dir, os.W_OK):
         raise ReadOnlyGit
-    folder = os.open(repo.common_dir, os.O_RDONLY)
-    try:
-        # Some network file systems have no locks.
-        with contextlib.suppress(OSError):
-            fcntl.flock(folder, fcntl.LOCK_EX)
+    with locks.on_folder(repo.common_dir):
         yield
-    finally:
-        os.close(folder)

@@ -10,8 +10,9 @@ from pathlib import Path
 import pytest
 
 from agentops.events.ledger import ledger
-from agentops.events.verdict import Revocation
+from agentops.events.verdict import Candidate, Revocation, Waiver
 from agentops.gate import gate_commit
+from agentops.git.changes import Change
 from agentops.git.repo import Repo
 from agentops.runtimes.identity import current_actor
 from agentops.state import upkeep
@@ -23,6 +24,8 @@ from agentops.store.seal import Seal
 from benchmarks.synth import Synthesiser
 from tests.state.test_verdict_index import answers
 from tests.world import LEDGER
+
+PAGE = 16_384  # Of the verdict index.
 
 
 def contents(repo):
@@ -118,6 +121,8 @@ def test_a_stale_cache_that_cannot_be_written_catches_up_in_memory(repo, monkeyp
     first = repo.intent("First")
     repo.events()
     second = repo.intent("Second")
+    waiver = Waiver("why", Candidate([Change("src/a.txt")]))
+    waiver_id = ledger(repo.open()).append("why", waiver, current_actor(repo.open())).id
     connect = sqlite3.connect
 
     def read_only(file, **options):
@@ -125,6 +130,7 @@ def test_a_stale_cache_that_cannot_be_written_catches_up_in_memory(repo, monkeyp
 
     monkeypatch.setattr(sqlite3, "connect", read_only)
     assert [each.id for each in EventIndex(Repo.open(str(repo.path))).select(Filter(["intent"]))] == [second, first]
+    assert VerdictIndex(repo.open()).get(waiver_id)
 
 
 def cache_with_a_revoked_pass(repo):
@@ -155,7 +161,7 @@ def test_rot_that_leaves_no_trace_in_the_file_system_turns_no_block_into_a_pass(
     (target,) = VerdictIndex(repo.open()).revocation_targets()
     posting = (zlib.crc32(f"revocation {target}".encode()) & 0xFFFF).to_bytes(2)
     telling = b"|".join(map(re.escape, (bytes.fromhex(target), posting)))
-    sectors = {start: bytes(512) for start in range(0, len(sound), 4096)}
+    sectors = {start: bytes(512) for start in range(0, len(sound), PAGE)}
     bits = {
         found.start(): bytes([sound[found.start()] ^ 1 << dice.randrange(8)]) for found in re.finditer(telling, sound)
     }
@@ -175,8 +181,8 @@ def test_a_page_that_the_disk_never_wrote_turns_no_block_into_a_pass(repo, monke
     after = file.read_bytes()
     monkeypatch.setattr(Seal, "is_intact", lambda seal: all(map(os.path.exists, seal._files)))
 
-    for start in range(0, len(before), 4096):
-        file.write_bytes(after[:start] + before[start : start + 4096] + after[start + 4096 :])
+    for start in range(0, len(before), PAGE):
+        file.write_bytes(after[:start] + before[start : start + PAGE] + after[start + PAGE :])
         assert not gate_commit(repo.open()).allowed, start
 
 

@@ -1,4 +1,5 @@
 import contextlib
+import os
 import random
 import shutil
 
@@ -87,8 +88,9 @@ def push_unchecked(repo, body, *, clock_step=1, rewrite=lambda message: message)
     return codec.unseal(message).id
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_a_scan_answers_as_the_cache_does_and_counts_no_invalid_event(world, seed):
+@pytest.mark.parametrize(("seed", "reads", "makes_cache"), [(0, 1000, False), (1, 1000, False), (2, 5, True)])
+def test_a_scan_answers_as_the_cache_does_and_counts_no_invalid_event(world, monkeypatch, seed, reads, makes_cache):
+    monkeypatch.setattr("agentops.state.verdict_scan._FEWEST_READS", reads)
     repo = world.plain().open()
     ids = random_ledger(repo, seed)
     candidate = Candidate([Change("a", *STATES[:2])])
@@ -101,6 +103,7 @@ def test_a_scan_answers_as_the_cache_does_and_counts_no_invalid_event(world, see
 
     scanned = answers(VerdictScan(repo), ids + invalid)
 
+    assert os.path.exists(VerdictIndex(repo).file) == makes_cache
     assert scanned == answers(VerdictIndex(repo), ids + invalid)
     assert not any(each in repr(list(scanned.values())) for each in invalid)
 
