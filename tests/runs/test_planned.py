@@ -1,6 +1,7 @@
 """Goals, plans and epics that become several intents, and how a run ends."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -201,6 +202,8 @@ class _Model:
     ("runtime", "kills"), [("claude", []), ("codex", ["replan", "tax", "tax repair", "total repair", "postmortem"])]
 )
 def test_the_real_program_replans_builds_in_waves_and_repairs_a_fail_and_a_clash(world, model, runtime, kills):
+    # Loading this environment's plugins would take half of each of the many test runs.
+    os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     model.install(runtime)
     crew, scripted = Crew(world, files=_SUITE), _Model()
     model.respond = scripted.respond
