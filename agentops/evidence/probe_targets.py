@@ -69,7 +69,7 @@ class ProbeTargets:
 
     def _constants(self) -> list[Located]:
         return [
-            (path, Target(constant.name, constant.line, [constant.probe]))
+            (path, Target(constant.name, [constant.probe]))
             for path, before, after in self._edits
             for constant in syntax.constants(path, self._files.moves.earlier_content(path, before), after)
             if self._needs_a_probe(constant)

@@ -129,8 +129,9 @@ class Probes:
     def _witnesses(self, path: str, target: Target, reaching: Witness | None) -> Iterator[Witness]:
         """From the likeliest to the whole suite. No test comes twice."""
         # Where a check went from red to green, no test did, so the suite is the less likely to notice.
-        early_checks = [reaching] if isinstance(reaching, Check) else []
-        early_checks += [check for check in self._red_checks if check != reaching]
+        early_checks = [check for check in self._red_checks if check != reaching]
+        if isinstance(reaching, Check):
+            early_checks.insert(0, reaching)
         yield from early_checks
         likeliest = [*self._first, *self._noticed_before.get(path, [])[-_MOST_EARLIER_NOTICERS:]]
         if isinstance(reaching, TestGroup):

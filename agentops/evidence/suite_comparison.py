@@ -73,12 +73,10 @@ class SuiteComparison:
     def weakened_since(self, version: Change) -> dict[Test, HowRetired]:
         """The tests of an uncommitted version of a test file that fail on the new code, and no longer count."""
         repo, tree = self._files.repo, self._files.tree
-        if not (
-            version.after
-            and suites.is_test_file(self.suite, version.path)
-            and all(repo.lookup([blob_of(version.after)]))
-        ):
+        if not version.after or not suites.is_test_file(self.suite, version.path):
             return {}
+        if not all(repo.lookup([blob_of(version.after)])):
+            return {}  # It was written in another clone.
         with_version = trees.apply(repo, tree, [version])
         if with_version == tree:
             return {}
@@ -115,17 +113,16 @@ class SuiteComparison:
             if in_order:
                 together = self._sharing_a_process(in_order)
                 in_order &= self._runner.run(self.suite, self._files.tree, "in order again", together).failed
-        steady -= self._failing_on_base_now(steady, alone_first=True)
-        return steady | (in_order - self._failing_on_base_now(in_order, alone_first=False))
+        return (steady | in_order) - self._failing_on_base_now(steady, in_order)
 
-    def _failing_on_base_now(self, tests: set[Test], *, alone_first: bool) -> set[Test]:
+    def _failing_on_base_now(self, steady: set[Test], in_order: set[Test]) -> set[Test]:
         """The base passed them earlier, perhaps on a machine that was less busy. Timing tests depend on that."""
         if self._is_new:
             return set()
-        failing = {test for test in tests if test.name}.difference(self._edited.touched(tests))
+        old = {test for test in steady | in_order if test.name}.difference(self._edited.touched(steady | in_order))
         label = "on the base again"
-        if alone_first:
-            failing &= self._runner.run(self.base_suite, self._files.base_tree, label, failing, self.timeout).failed
+        alone = self._runner.run(self.base_suite, self._files.base_tree, label, old & steady, self.timeout)
+        failing = old & (alone.failed | in_order)
         if not failing:
             return set()
         # A test that needs the others fails alone on the base too, which excuses nothing.

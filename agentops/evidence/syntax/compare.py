@@ -51,7 +51,7 @@ def empty_types(old: Source, new: Source) -> list[Target]:
         words = {token for token in new.tokens([node]) if re.match(rb"\w", token)}
         if words <= {*names, b"class", b"type", b"struct", b"export", b"default", b"pub", b"object"}:
             stub = Stub(text(node), is_plain=True, is_type=True)
-            found.append(Target(names[0].decode(errors="replace"), node.start_point[0] + 1, [], stub))
+            found.append(Target(names[0].decode(errors="replace"), [], stub))
     return found
 
 

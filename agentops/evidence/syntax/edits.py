@@ -70,7 +70,7 @@ def targets(path: str, before: bytes | None, after: bytes, mark_file: str, moves
         before = moves.earlier_content(path, before)
     if not is_code(path, after) or is_inert(path, before, after):
         return []
-    whole_file = [Target("", 1, [whole_file_probe(path, after)])]
+    whole_file = [Target("", [whole_file_probe(path, after)])]
     old, new = parse(path, before or b""), parse(path, after)
     if not old or not new:
         return whole_file
@@ -113,21 +113,21 @@ def names_in_changed_functions(path: str, before: bytes | None, after: bytes) ->
 def _target(old: "Source", new: "Source", function: "Function", mark_file: str) -> Target | None:
     from agentops.evidence.syntax import compare
 
-    own_name, line = function.name.rpartition(".")[2], function.node.start_point[0] + 1
+    own_name = function.name.rpartition(".")[2]
     if own_name in _FOR_DEBUGGING:
         return None
     is_new = all(other.name != function.name for other in old.functions)
     if is_new and _LOGS_OR_SLEEPS.fullmatch(function.body.text or b""):
-        return Target(function.name, line, [], _stub(new, function))
+        return Target(function.name, [], _stub(new, function))
     if not new.is_empty(function):
         probes = [new.early_return(function)]
         if own_name != "main":  # Its result is an exit code, and tests of what it prints rarely look at that.
             probes.append(new.wrong_value(function, mark_file))
-        return Target(function.name, line, [probe for probe in probes if probe])
+        return Target(function.name, [probe for probe in probes if probe])
     if probe := compare.old_body_probe(old, new, function):
-        return Target(function.name, line, [probe])
+        return Target(function.name, [probe])
     if is_new and not new.is_abstract(function):
-        return Target(function.name, line, [], _stub(new, function))
+        return Target(function.name, [], _stub(new, function))
     return None
 
 

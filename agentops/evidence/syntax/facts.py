@@ -33,7 +33,6 @@ class Target(Struct):
     """A changed function or constant, or with the name "" the code outside functions."""
 
     name: str
-    line: int
     probes: list[Probe]  # empty if no way to break it would compile
     stub: Stub | None = None
 
@@ -42,7 +41,6 @@ class Constant(Struct):
     """A named value outside functions that is new or changed."""
 
     name: str
-    line: int
     probe: Probe
     is_new: bool
     is_scalar: bool  # a number or a boolean, before and after

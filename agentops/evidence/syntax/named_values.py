@@ -41,7 +41,7 @@ def changed_constants(old: Source, new: Source) -> Iterator[Constant]:
         if broken:
             probe = new.replacement(broken[0], Edit(value.start_byte, value.end_byte, broken[1]))
             is_scalar = all(_NUMBER_OR_BOOLEAN.fullmatch(text(each)) for each in (earlier, value))
-            yield Constant(name, value.start_point[0] + 1, probe, earlier is None, is_scalar)
+            yield Constant(name, probe, earlier is None, is_scalar)
 
 
 def _for_new_value(value: Node) -> tuple[How, bytes] | None:

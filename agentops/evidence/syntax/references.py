@@ -4,6 +4,7 @@ import ast
 import builtins
 import posixpath
 import re
+import sys
 import warnings
 from collections.abc import Iterable, Iterator, Sequence, Set
 from typing import NamedTuple
@@ -62,11 +63,13 @@ def loss(path: str, before: bytes | None, after: bytes | None) -> Loss | None:
 
 def not_replaced(losses: list[Loss], files: Iterable[str]) -> list[Loss]:
     """A deleted module may still be there: as a package, with another suffix, or in another source folder."""
-    wanted = {posixpath.basename(lost.module) for lost in losses if lost.after is None}
-    modules = (
-        {_module_of(path) for path in files if posixpath.basename(_module_of(path)) in wanted} if wanted else set()
-    )
-    python_names = {_short_name(module) for module in modules}
+    deleted = {posixpath.basename(lost.module) for lost in losses if lost.after is None}
+    if not deleted:
+        return losses
+    # A folder is a package even without an `__init__.py`.
+    places = {place for path in files for place in (_without_suffixes(path), posixpath.dirname(path))}
+    modules = {place for place in places if posixpath.basename(place) in deleted}
+    python_names = {_short_name(module) for module in modules} | sys.stdlib_module_names
 
     def is_replaced(lost: Loss) -> bool:
         return lost.module in modules or (_language(lost.path) == "python" and _short_name(lost.module) in python_names)
@@ -88,15 +91,20 @@ def first_missing(path: str, content: bytes, losses: Sequence[Loss]) -> str | No
     if not by_name:
         return None
     for use in _uses(path, content):
-        own_name = posixpath.basename(use.module)
-        for lost in (each for each in by_name.get(own_name, ()) if _leads_to(use, each)):
-            if lost.after is None:
-                if not (use.may_be_a_name and own_name in lost.names):
-                    return lost.path
-            # Wherever the name still stands, it may be bound in a way that is not known here.
-            elif use.name in lost.names and (lost.path == path or not _holds(lost.after, use.name)):
-                return use.name
+        for lost in by_name.get(posixpath.basename(use.module), ()):
+            if _leads_to(use, lost) and (missing := _missing(path, use, lost)):
+                return missing
     return None
+
+
+def _missing(path: str, use: _Use, lost: Loss) -> str | None:
+    if lost.after is None:
+        # The package may now offer the module's function under the module's name.
+        is_offered = use.may_be_a_name and posixpath.basename(use.module) in lost.names
+        return None if is_offered else lost.path
+    # Wherever the name still stands, it may be bound in a way that is not known here.
+    is_gone = use.name in lost.names and (lost.path == path or not _holds(lost.after, use.name))
+    return use.name if is_gone else None
 
 
 def _may_use(path: str, words: Set[str], lost: Loss) -> bool:
@@ -116,6 +124,10 @@ def _leads_to(use: _Use, lost: Loss) -> bool:
     # A bare name such as `json` is more likely a library than the file `shop/json.py`.
     is_specific = "/" in use.module or lost.module == f"src/{use.module}"
     return not use.exact and is_specific and lost.module.endswith(f"/{use.module}")
+
+
+def _without_suffixes(path: str) -> str:
+    return re.sub(r"(\.d)?\.\w+$", "", path)
 
 
 def _short_name(module: str) -> str:

@@ -39,6 +39,6 @@ def test_a_use_of_what_is_deleted_is_found(path, content, missing):
     assert references.first_missing(path, content.encode(), LOSSES) == missing
 
 
-@pytest.mark.parametrize("successor", ["src/shop/old/__init__.py", "shop/old.py"])
+@pytest.mark.parametrize("successor", ["src/shop/old/a.py", "shop/old.py", "src/shop/old.pyx"])
 def test_a_module_that_is_still_imported_by_the_same_name_is_no_loss(successor):
     assert references.not_replaced(LOSSES[:1], [successor]) == []

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from tree_sitter import Node
 
-from agentops.evidence.syntax.javascript.nodes import ESCAPE, VARIABLES, WRAPPERS
+from agentops.evidence.syntax.javascript.nodes import ESCAPE, VARIABLES, WRAPPERS, code_point
 from agentops.evidence.syntax.nodes import children, field, has_child, kind, label, text, walk
 from agentops.evidence.syntax.source import (
     Import,
@@ -156,7 +156,7 @@ def _string_value(node: Node) -> bytes:
     def unescape(found: re.Match[bytes]) -> bytes:
         escape = found[1]
         if len(escape) > 1:
-            return chr(min(int(escape[1:].strip(b"{}"), 16), 0x10FFFF)).encode(errors="surrogatepass")
+            return code_point(escape).encode(errors="surrogatepass")
         if escape in b"bfnrtv01234567":
             return b"\xff" + escape
         return b"" if escape == b"\n" else escape

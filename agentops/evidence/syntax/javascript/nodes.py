@@ -23,3 +23,8 @@ def callee_names(call: Node) -> list[str]:
             names.append(label(field(node, "property")))
         node = field(node, "object") or field(node, "function")
     return [label(node) if kind(node) == "identifier" else "", *reversed(names)]
+
+
+def code_point(escape: bytes) -> str:
+    """The character for what follows the backslash in a hexadecimal escape, such as `u{1F600}` or `x41`."""
+    return chr(min(int(escape[1:].strip(b"{}"), 16), 0x10FFFF))

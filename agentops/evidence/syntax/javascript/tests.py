@@ -7,7 +7,7 @@ from tree_sitter import Node
 
 from agentops.evidence.syntax.facts import DeclaredTest, Reach
 from agentops.evidence.syntax.javascript.inert import JavaScriptCode
-from agentops.evidence.syntax.javascript.nodes import ESCAPE, FUNCTIONS, VARIABLES, callee_names
+from agentops.evidence.syntax.javascript.nodes import ESCAPE, FUNCTIONS, VARIABLES, callee_names, code_point
 from agentops.evidence.syntax.nodes import children, field, has_child, kind, label, text, walk
 from agentops.evidence.syntax.source import (
     Part,
@@ -57,11 +57,11 @@ class JavaScriptTests(JavaScriptCode):
             return None
         if not callbacks and len(arguments) == 1 and arguments[0].type != "string":
             return None
-        is_group = any(name.endswith(("describe", "suite", "context")) for name in names[-1 if is_subtest else 0 :])
+        is_group = not is_subtest and any(name.endswith(("describe", "suite", "context")) for name in names)
         modifiers = [name for name in names if name not in ("it", "test", "describe", "suite", "context")]
-        return TestCall(
-            node, arguments[0], callbacks[-1] if callbacks else None, [] if is_subtest else modifiers, is_group
-        )
+        if is_subtest:
+            modifiers = []
+        return TestCall(node, arguments[0], callbacks[-1] if callbacks else None, modifiers, is_group)
 
     def _declared_test(self, calls: list[TestCall]) -> DeclaredTest:
         *outer, test = calls
@@ -108,15 +108,8 @@ class JavaScriptTests(JavaScriptCode):
     def _shared_statement(self, part: Part, owner: bytes) -> list[SharedCode]:
         if isinstance(part, bytes):
             return self.shared(part)
-        if part.type in VARIABLES:  # each name that is taken from a module is an import of its own
-            value = field(children(part)[0], "value")
-            if len(children(part)) == 1 and value and text(field(value, "function")) == b"require":
-                pattern = children(part)[0].children[0]
-                bindings = children(pattern) if pattern.type == "object_pattern" else [pattern]
-                names = [frozenset([text(field(binding, "value") or binding)]) for binding in bindings]
-                return [
-                    SharedCode(self.digest([owner, b, value]), n, "none") for b, n in zip(bindings, names, strict=True)
-                ]
+        if part.type in VARIABLES and (required := self._required_names(part, owner)):
+            return required
         tests = {node.id for node in walk(part) if self._test_call(node)}
         running = list(walk(part, lambda node: node.type not in FUNCTIONS and node.id not in tests))
         acts = any(_has_effect(node) for node in running if node.id not in tests)
@@ -124,6 +117,20 @@ class JavaScriptTests(JavaScriptCode):
         reach: Reach = "file" if acts or not (names_defined or tests) else "none"
         tokens = list(self.tokens([part], tests))
         return [SharedCode(digest([owner, *tokens]), frozenset(names_defined), reach)] if tokens else []
+
+    def _required_names(self, declaration: Node, owner: bytes) -> list[SharedCode]:
+        """Each name that is taken from a module with `require` is an import of its own."""
+        declarator, *others = children(declaration)
+        value = field(declarator, "value")
+        if others or not value or text(field(value, "function")) != b"require":
+            return []
+        pattern = declarator.children[0]
+        bindings = children(pattern) if pattern.type == "object_pattern" else [pattern]
+        found = []
+        for binding in bindings:
+            name = text(field(binding, "value") or binding)
+            found.append(SharedCode(self.digest([owner, binding, value]), frozenset([name]), "none"))
+        return found
 
 
 def _title(call: TestCall) -> tuple[str, str]:
@@ -136,10 +143,8 @@ def _title(call: TestCall) -> tuple[str, str]:
     stack = [node]
     while stack:
         piece = stack.pop()
-        if (piece.type == "binary_expression" and text(field(piece, "operator")) == b"+") or piece.type in (
-            "string",
-            "template_string",
-        ):
+        is_joined = piece.type == "binary_expression" and text(field(piece, "operator")) == b"+"
+        if is_joined or piece.type in ("string", "template_string"):
             stack += reversed(children(piece))
         elif piece.type == "string_fragment":
             pieces.append(label(piece))
@@ -161,7 +166,7 @@ def _title(call: TestCall) -> tuple[str, str]:
 def _unescaped(escape: bytes) -> str:
     found = ESCAPE.fullmatch(escape)
     if found and len(found[1]) > 1:
-        return chr(min(int(found[1][1:].strip(b"{}"), 16), 0x10FFFF)).encode(errors="replace").decode()
+        return code_point(found[1]).encode(errors="replace").decode()
     character = escape[1:].decode(errors="replace")
     return {"n": "\n", "t": "\t", "r": "\r", "\n": ""}.get(character, character)
 
@@ -196,7 +201,9 @@ def _asserts(test: TestCall) -> bool:
     arguments = children(field(test.node, "arguments"))
     if any(argument.type in ("identifier", "call_expression", "member_expression") for argument in arguments[1:]):
         return True  # a macro, or a function that is defined elsewhere
-    for node in walk(test.callback) if test.callback else []:
+    if not test.callback:
+        return False
+    for node in walk(test.callback):
         if node.type in ("throw_statement", "new_expression"):
             return True
         if node.type == "member_expression" and text(field(node, "property")) == b"should":

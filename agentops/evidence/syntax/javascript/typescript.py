@@ -66,5 +66,5 @@ def _is_decorated(annotation: Node) -> bool:
         node = node.parent
     if not node:
         return False
-    members = [node, *children(field(node, "body")), *([node.parent] if node.parent else [])]
+    members = filter(None, [node, *children(field(node, "body")), node.parent])
     return any(member.type == "decorator" or has_child(member, "decorator") for member in members)

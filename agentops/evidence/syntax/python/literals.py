@@ -32,7 +32,8 @@ def string_parts(node: Node) -> list[Part]:
     parts: list[Part] = []
     pending = []
     tag = b"\0str "
-    for string in children(node) if node.type == "concatenated_string" else [node]:
+    strings = children(node) if node.type == "concatenated_string" else [node]
+    for string in strings:
         start, *pieces, end = children(string)
         prefix = text(start).rstrip(b"\"'").lower()
         if b"b" in prefix or b"t" in prefix:
