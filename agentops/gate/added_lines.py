@@ -34,6 +34,12 @@ class AddedLines:
         ruled_out.update(reached)
         return True
 
+    def may_be_carried(self, edit: Change, now: Change) -> bool:
+        """False if `now` is surely not this edit on newer content. Each must hold the lines that the other adds."""
+        if self._lacks_one(now.after, self._added_by(edit)):
+            return False
+        return not self._lacks_one(edit.after, self._added_by(now))
+
     def _added_by(self, change: Change) -> set[bytes]:
         if change not in self._added:
             before, after = self._lines(change.before), self._lines(change.after)

@@ -52,9 +52,10 @@ class RebaseMatcher:
         self._tips = tips
         self._wanted = wanted
         self._added_lines = AddedLines(chains, reconstructor)
+        self._renames = functools.cache(functools.partial(changes.renames, self._repo))
+        self._old_names = functools.cache(self._find_old_names)
         self._recent = functools.cache(self._recent_edits)
         self._added_by: dict[str, set[str]] = {}
-        self._renamed_by: dict[str, dict[str, str]] = {}
 
     def find(self, change: Change) -> list[Edge] | None:
         for case in (self._one_edit, self._several_edits, self._moved_file, self._stacked_edit):
@@ -119,11 +120,16 @@ class RebaseMatcher:
     def _names(self, path: str) -> Iterator[str]:
         """The path, then the names that it had before upstream moved it."""
         yield path
+        yield from self._old_names(path)
+
+    def _find_old_names(self, path: str) -> list[str]:
+        names = []
         commit = self._created_in.get(path)
-        while commit and path in self._renames(commit):
-            path = self._renames(commit)[path]
-            yield path
+        while commit and (old := self._renames(commit).get(path)):
+            path = old
+            names.append(path)
             commit = _creations(self._history(f"{commit}^", [path])).get(path)
+        return names
 
     def _worth_trying(self, path: str, change: Change) -> Iterator[str]:
         """The states that recent verdicts started from, newest first. Each costs a merge of the whole file."""
@@ -157,12 +163,17 @@ class RebaseMatcher:
         if not between:
             return None
         reached: dict[State, list[Edge]] = {change.before: []}
+        near_miss = self.near_misses.get(change.path)
         for state in [*between, change.after]:
             newest_first = list(reversed(reached))[:_EARLIER_STATES]
             for earlier in dict.fromkeys([*newest_first, change.before]):
                 step = Change(change.path, earlier, state)
                 if edges := self._chains.find(step) or self._one_edit(step) or self._moved_file(step):
                     reached[state] = reached[earlier] + edges
+                    # What nearly covered this step is no reason for a later one to be uncovered.
+                    self.near_misses.pop(change.path, None)
+                    if near_miss:
+                        self.near_misses[change.path] = near_miss
                     break
         return reached.get(change.after)
 
@@ -242,10 +253,15 @@ class RebaseMatcher:
         ruled_out = (self._added_lines.rule_out(change.path, edit.after, change) for edit in lost)
         if change.path not in self._committed_states and all(ruled_out):
             return None
-        recovered = [edit for edit in reversed(lost) if self._reconstructor.recover(edit, landed[:_LOST_BASES])]
+        recovered = [edit for edit in reversed(lost) if self._recover(edit, landed[:_LOST_BASES])]
         if not recovered:
             return None
         return self._one_edit(change) or self._several_edits(change)
+
+    def _recover(self, edit: Change, landed: list[Change]) -> bool:
+        return self._reconstructor.recover(
+            edit, (step for step in landed if self._added_lines.may_be_carried(edit, step))
+        )
 
     # What the cases share
 
@@ -274,11 +290,6 @@ class RebaseMatcher:
     def _history(self, newest: str, wanted: list[str]) -> list[CommitChange]:
         window = ("--first-parent", f"--max-count={_RENAME_WINDOW}", "--min-parents=1")
         return list(changes.steps(self._repo, [newest], set(wanted), *window))
-
-    def _renames(self, commit: str) -> dict[str, str]:
-        if commit not in self._renamed_by:
-            self._renamed_by[commit] = changes.renames(self._repo, commit)
-        return self._renamed_by[commit]
 
 
 def _starting_states(edits: list[Change]) -> list[str]:

@@ -82,7 +82,7 @@ def gate_push(
     if refusal := _refuse_ledger(repo, updates, to_team=to_team):
         return refusal
     branches = trunks.remote_branches(repo)
-    result = _gate_updates(VerdictIndex(repo), branches, updates, to_team=to_team)
+    result = _gate_updates(VerdictIndex(repo.at_one_moment()), branches, updates, to_team=to_team)
     if with_ledger or result.retired or not any(update.brings_code for update in updates):
         return result
     if result.allowed and not to_team:
@@ -94,7 +94,7 @@ def gate_push(
     warnings: list[str] = []
     pulled = _sync_or_warn(lambda: ledger(repo).pull(team_remote), warnings)
     if pulled and pulled.received:
-        result = _gate_updates(VerdictIndex(repo), branches, updates, to_team=to_team)
+        result = _gate_updates(VerdictIndex(repo.at_one_moment()), branches, updates, to_team=to_team)
     if pulled and result.allowed and to_team and not is_dry_run():
         _sync_or_warn(lambda: ledger(repo).publish(team_remote), warnings)
     result.warnings = [*result.warnings, *warnings]
@@ -103,6 +103,7 @@ def gate_push(
 
 def gate_current_branch(repo: Repo) -> GateResult:
     """What a push of this branch would meet, as far as this clone knows. Nothing is sent."""
+    repo = repo.at_one_moment()
     branches, name = trunks.remote_branches(repo), repo.branch() or "HEAD"
     update = Update(f"refs/heads/{name}", branches.tips.get(name), repo.head())
     return _gate_updates(VerdictIndex(repo), branches, [update], to_team=True)
@@ -113,7 +114,7 @@ def gate_receive(repo: Repo, updates: list[Update]) -> GateResult:
     if refusal := _refuse_ledger(repo, updates, to_team=True):
         return refusal
     arriving = [update.new for update in updates if update.is_ledger]
-    verdict_index = VerdictIndex(repo, arriving[0] if arriving else None)
+    verdict_index = VerdictIndex(repo.at_one_moment(), arriving[0] if arriving else None)
     return _gate_updates(verdict_index, trunks.own_branches(repo), updates, to_team=True)
 
 

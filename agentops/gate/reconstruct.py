@@ -1,6 +1,6 @@
 """Rebuilds what a rebased edit looked like when it passed. The ledger holds its id, never its content."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 
 from agentops.git import history
@@ -41,7 +41,7 @@ class EditReconstructor:
         content = self._content(change.path, change.after) if change.after else None
         return len(content or b"")
 
-    def recover(self, edit: Change, landed: list[Change]) -> bool:
+    def recover(self, edit: Change, landed: Iterable[Change]) -> bool:
         """Get back the content after an edit from the form in which it landed. Every clone can, so it is published."""
         if not edit.before:
             return False

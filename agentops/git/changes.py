@@ -59,7 +59,14 @@ def steps(repo: Repo, revisions: Iterable[str], only: Collection[str], *options:
 
 
 def steps_of(repo: Repo, parents: Mapping[str, list[str]], only: Collection[str]) -> Iterator[CommitChange]:
-    return (step for step in _against_first_parents(repo, parents, only) if step.change.path in only)
+    # The ranges that one command asks about overlap, so each commit's steps are kept.
+    known: dict[str, list[CommitChange]] = repo.once(("steps", frozenset(only)), dict)
+    new: dict[str, list[CommitChange]] = {commit: [] for commit in parents if commit not in known}
+    for step in _against_first_parents(repo, {commit: parents[commit] for commit in new}, only):
+        if step.change.path in only:
+            new[step.commit].append(step)
+    known.update(new)
+    return (step for commit in parents for step in known[commit])
 
 
 def _against_first_parents(
@@ -73,9 +80,8 @@ def _against_first_parents(
 
 def renames(repo: Repo, commit: str) -> dict[str, str]:
     """New path to old path, for the files that a commit moved."""
-    found = repo.attempt(
-        "diff-tree", "-r", "-z", "-M", "-l7000", "--name-status", "--diff-filter=R", f"{commit}^", commit
-    )
+    asked = ("diff-tree", "-r", "-z", "-M", "-l7000", "--name-status", "--diff-filter=R", f"{commit}^", commit)
+    found = repo.once(asked, lambda: repo.attempt(*asked))
     fields = [paths.spell(field) for field in found.stdout.split(b"\0")]
     return dict(zip(fields[2::3], fields[1::3], strict=True))
 

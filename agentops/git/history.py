@@ -64,7 +64,8 @@ def touching(repo: Repo, path: str, *arguments: str) -> list[str]:
 def held(repo: Repo, revisions: Iterable[str], path: str, blob: str) -> bool:
     """Whether the path ever had this content in the history of the revisions."""
     search = ("--no-show-signature", "--no-follow", "--no-patch", "--root", "--diff-merges=first-parent", "--format=%H")
-    return bool(repo.run("log", "-1", *search, f"--find-object={blob}", *revisions, "--", paths.native(path)))
+    asked = ("log", "-1", *search, f"--find-object={blob}", *sorted(set(revisions)), "--", paths.native(path))
+    return bool(repo.once(asked, lambda: repo.run(*asked)))
 
 
 def parse_range(repo: Repo, text: str) -> tuple[str, str]:

@@ -77,7 +77,7 @@ class Repo:
         return repo
 
     def once(self, question: Hashable, ask: Callable[[], T]) -> T:
-        """The result of `ask`. At one moment it is shared with all who have the same question, so none may edit it."""
+        """The result of `ask`. At one moment, all who have the same question get the same object."""
         return self._answers.result(question, ask) if self._answers else ask()
 
     def offline(self) -> "Repo":

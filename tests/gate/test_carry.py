@@ -184,6 +184,15 @@ def test_an_edit_whose_base_was_dropped_is_told_why_it_needs_a_new_verdict(topic
     assert "on top of a version that has not landed" in topic.blocked("push", "origin", "topic")
 
 
+def test_a_rebased_commit_is_not_blamed_for_an_unjudged_one_after_it(topic):
+    topic.land("src/a.txt", 10, "second")
+    trunk_moves(topic, replace(20, "upstream"))
+    topic.git("rebase", "-q", "origin/main")
+    topic.edit("src/a.txt", 30, "unjudged")
+    topic.sneak()
+    assert "never judged" in topic.blocked("push", "origin", "topic")
+
+
 def test_half_of_a_verdict_does_not_land_because_upstream_touched_the_other_half(world, ann):
     ann.git("switch", "-qc", "topic")
     ann.edit("src/b.txt", 1, "callee")

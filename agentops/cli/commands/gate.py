@@ -12,6 +12,7 @@ from agentops.install import dry_run
 from agentops.render import output
 from agentops.render.gate import code_quality as code_quality_report
 from agentops.render.gate import report
+from agentops.state import moment
 from agentops.wording import plural
 
 
@@ -30,7 +31,7 @@ command.add_command(gate_ci.command)
 @json_option
 def commit(as_json: bool) -> int:
     """Check the staged changes, as the commit hook does."""
-    repo = Repo.open()
+    repo = moment.open_repo()
     return _report(repo, gate.gate_commit(repo), as_json)
 
 
@@ -75,7 +76,7 @@ def range_(commits: str, code_quality: str | None, as_json: bool) -> int:
     \b
     ao sync --fetch && ao gate range origin/main..HEAD
     """
-    repo = Repo.open()
+    repo = Repo.open().at_one_moment()
     result = gate.gate_range(repo, *history.parse_range(repo, commits))
     if code_quality:
         with open(code_quality, "wb") as file:
