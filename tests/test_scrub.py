@@ -78,6 +78,8 @@ SECRETS = [
     ("Log in as admin with password {} and wait", "Tr0ub4dor&3"),
     ("Use {} as the password.", "hunter2"),
     ("The credentials for staging are admin / {}", "hunter2"),
+    ("The pw for the staging server at work is **{}**", "correct_horse9"),
+    ("user admin, password {}", "abc123.xyz"),
     ("our API key is {}", "k9f8a7b6c5d4e3f2"),
 ]
 INNOCENT = [
@@ -124,6 +126,7 @@ INNOCENT = [
     'Say that the password is "too short" if the password is `None` or the password is `DB_PASSWORD`.',
     "The password is out-of-date, the password is settings.db_password and the password is getpass2().",
     "Send the password to ann@example.com, and use the password from 1Password or config/prod2.yaml.",
+    "The login is http://localhost:8080/login2, the password is 0-length and the secret is 2024-01-01T00:00.",
     "The token is python3-specific. See #123456 as the password hashing example.",
 ]
 

@@ -5,18 +5,18 @@ import re
 from agentops.scrub import REDACTED, has_cue
 from agentops.scrub.named import NameKind, could_be_secret, is_words
 
-_CUES = ("pass", "pwd", "secret", "token", " key", "cred", "login")
+_CUES = ("pass", "pw", "secret", "token", " key", "cred", "login")
 _NOUN = (
-    r"\b(?:(?P<password>pass(?:word|wd|phrase|code)|pwd)"
+    r"\b(?:(?P<password>pass(?:word|wd|phrase|code)|pwd?)"
     r"|secret|token|(?:api|access|secret|private|licen[cs]e|signing|encryption) key)\b"
 )
 # The text between quotes, or else one word without the punctuation after it.
 _VALUE = (
-    r"""(?P<quote>["'`\u201c\u2018])?"""
-    r"""(?P<value>(?(quote)[^"'`\u201d\u2019]{1,200}|[^\s"'`]{0,500}[^\s"'`.,;:)?]))"""
+    r"""[(*]{0,3}+(?P<quote>["'`\u201c\u2018])?"""
+    r"""(?P<value>(?(quote)[^"'`\u201d\u2019]{1,200}|[^\s"'`]{0,500}[^\s"'`.,;:)?*]))"""
     r"""(?(quote)["'`\u201d\u2019])"""
 )
-_WHOSE = r"(?: (?:for|of|to|on|in)(?: \S{1,60}+){1,4}?)?"
+_WHOSE = r"(?: (?:for|of|to|on|in)(?: \S{1,60}+){1,6}?)?"
 _IS = r"(?: is| was|['\u2019]s| will be| should be| remains)(?: now| still| just| always)?"
 _CHANGED = r"(?: is| was| has been)? (?:set|reset|changed|rotated|defaults) to"
 # These state a value.
@@ -26,17 +26,21 @@ _STATEMENTS = (
 )
 # These are as often about something else, so the value itself must look like a secret.
 _MENTIONS = (
-    rf"\b(?:with|and|using|use|enter|try)(?: the)? {_NOUN} {_VALUE}",
+    rf"(?:,|\b(?:with|and|using|use|enter|try))(?: the)? {_NOUN} {_VALUE}",
     rf"(?<!\S){_VALUE} (?:as|is) (?:the|its|my|our|your|a)(?: \w{{1,20}}+)? {_NOUN}(?! [a-z]{{5}})",
-    rf"\b(?P<password>credentials|creds|login){_WHOSE}(?: are| is|:) [\w.@-]{{1,60}}+(?::| ?/ ?){_VALUE}",
+    rf"\b(?P<password>credentials|creds|login){_WHOSE}(?: are| is|:) [\w.@-]{{1,60}}+(?::(?!//)| ?/ ?){_VALUE}",
 )
 # What a sentence says about a password, although it has a digit: a format, a method, a product or a size.
 _TECHNICAL = (
     r"(?i)(?:hmac|sha|md|argon|pbkdf|base|utf|ucs|aes|rsa|latin|cp|rfc|iso|oauth|rot|ed|x|[hre]s|pkcs|u?int|v)"
     r"[-#]?\d[\d.]*[a-z]{0,2}(?![a-z\d!])|1password|2fa|\d+[-+]*(?:char|byte|bit|digit|word|day|hour|min|sec)"
-    r"|[\w.]+-(?:[a-z]+ed|specific|only|safe|compatible|style|like|dependent)$"
+    r"|[\w.]+-(?:[a-z]+ed|specific|aware|only|safe|compatible|style|like|dependent)$|\d+-[a-z]+$|\d{4}-\d\d-\d\d"
 )
-_CODE = r"[\w.]+[(\[=]|[\w./-]+\.[a-z]{1,4}(?::\d+)?$|[a-z]+(?:_[a-z]+\d*)+$|[A-Z\d]+(?:_[A-Z\d]+)+$|[-#*]"
+# A call, a file, a variable, an option or the number of an issue.
+_CODE = (
+    r"[\w.]+[(\[=]|[\w.-]*/[\w./-]+\.\w+|[\w.-]+\.(?:env|ini|json|md|pem|py|toml|txt|ya?ml)\b"
+    r"|[a-z]+(?:[_.][a-z]+)+$|[a-z_.]*[_.](?:password|token|key|hash)\w*$|[A-Z\d]+(?:_[A-Z\d]+)+$|[-#]"
+)
 # In quotes, these tell a password's state and not its value.
 _STATE = r"(?i)\b(?:\w+ed|missing|blank|empty|wrong|incorrect|invalid|unknown|strong|weak|too|not|pass\w*|token)\b"
 _SHORTEST_TOKEN = 12
