@@ -2,48 +2,92 @@
 
 import contextlib
 import importlib
+import multiprocessing
+import os
 import pkgutil
 import shutil
 import sqlite3
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Iterator
+from multiprocessing.connection import Connection
 
-from agentops import state
+import agentops.state
 from agentops.errors import AgentOpsError
-from agentops.events.ledger import ledger
+from agentops.events.ledger import DEFINITION, ledger
 from agentops.git.repo import Repo
+from agentops.process import locks
 from agentops.state.event_index import EventIndex
 from agentops.state.projection import LedgerProjection
 from agentops.state.revocable import RevocableProjection
 from agentops.state.verdict_index import VerdictIndex
+from agentops.store import relay
 from agentops.store.cache import folder_of
-from agentops.store.projection import fill_together
+from agentops.store.projection import fill_afresh
+from agentops.store.read import Entry
 
 
 def projections() -> list[type[LedgerProjection]]:
     """Every projection that this package defines."""
-    for module in pkgutil.iter_modules(state.__path__):
-        importlib.import_module(f"{state.__name__}.{module.name}")
+    for module in pkgutil.iter_modules(agentops.state.__path__):
+        importlib.import_module(f"agentops.state.{module.name}")
     kinds = [*LedgerProjection.__subclasses__(), *RevocableProjection.__subclasses__()]
     return [kind for kind in kinds if kind is not RevocableProjection]
 
 
 def rebuild(repo: Repo) -> int:
-    """Throw the cache away and fold the ledger again. Returns the number of events."""
-    shutil.rmtree(folder_of(repo, "cache"), ignore_errors=True)
-    first: list[type[LedgerProjection]] = [VerdictIndex, EventIndex]
-    # The others take about as long again, and a commit hook that waits for these two need not wait for them.
-    with ProcessPoolExecutor(1) as pool:
-        others = pool.submit(_fill, repo, [kind for kind in projections() if kind not in first])
-        _fill(repo, first)
-        others.result()
-    return EventIndex(repo).count()
+    """Throw the cache away and fold the ledger again. Returns the number of events.
+
+    This process reads the ledger and fills the gate's index. A second fills the others, which takes about as long.
+    """
+    folder = folder_of(repo, "cache")
+    try:
+        os.makedirs(folder, exist_ok=True)
+        # Two rebuilds at once could each hold files that the other's second process waits for.
+        with locks.on_folder(os.path.dirname(folder)):
+            shutil.rmtree(folder, ignore_errors=True)
+            _fill_in_two_processes(repo)
+    except (sqlite3.Error, OSError) as error:
+        raise AgentOpsError(f"the cache in {folder} cannot be written, and no event is lost: {error}") from error
+    with contextlib.closing(EventIndex(repo)) as event_index:
+        return event_index.count()
 
 
-def _fill(repo: Repo, kinds: list[type[LedgerProjection]]) -> None:
-    with contextlib.ExitStack() as stack:
-        opened = [stack.enter_context(contextlib.closing(kind(repo))) for kind in kinds]
+def _fill_in_two_processes(repo: Repo) -> None:
+    reader = ledger(repo).reader
+    heads = reader.heads()
+    state, tips = reader.state(heads), reader.tips(heads)
+    ours, theirs = multiprocessing.Pipe()
+    second = multiprocessing.Process(target=_fill_the_others, args=(repo, state, tips, theirs, ours))
+    second.start()
+    theirs.close()
+    try:
+        # If the second process has hung up, it has said why.
+        with contextlib.suppress(ConnectionError):
+            _fill(repo, [VerdictIndex], state, tips, relay.send(reader.entries(tips), ours))
+        failure = ours.recv()
+    except (EOFError, ConnectionError) as error:
+        raise AgentOpsError("the rebuild's second process was stopped, and no event is lost; try again") from error
+    finally:
+        ours.close()
+        second.join()
+    if failure:
+        raise failure
+
+
+def _fill_the_others(repo: Repo, state: str, tips: list[str], ours: Connection, theirs: Connection) -> None:
+    """Reports None, or what kept it from writing. If the first process stops, there is nobody to tell."""
+    theirs.close()
+    kinds = [kind for kind in projections() if kind is not VerdictIndex]
+    with contextlib.suppress(EOFError, ConnectionError, KeyboardInterrupt):
         try:
-            fill_together(ledger(repo).reader, opened)
+            _fill(repo, kinds, state, tips, relay.receive(DEFINITION, ours))
         except (sqlite3.Error, OSError) as error:
-            folder = folder_of(repo, "cache")
-            raise AgentOpsError(f"the cache in {folder} cannot be written, and no event is lost: {error}") from error
+            ours.send(error)
+        else:
+            ours.send(None)
+
+
+def _fill(
+    repo: Repo, kinds: list[type[LedgerProjection]], state: str, tips: list[str], entries: Iterator[Entry]
+) -> None:
+    with contextlib.ExitStack() as stack:
+        fill_afresh([stack.enter_context(contextlib.closing(kind(repo))) for kind in kinds], state, tips, entries)

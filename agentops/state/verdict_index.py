@@ -24,7 +24,7 @@ from agentops.store.postings import Posting
 RECENT_VERDICTS = 200  # How far back a search looks on one path.
 
 _READ_AT_ONCE = 1000
-_MOST_REMEMBERED = 20_000
+_MOST_REMEMBERED = 10_000
 
 
 T = TypeVar("T")

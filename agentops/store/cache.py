@@ -121,7 +121,7 @@ def transaction(db: sqlite3.Connection) -> Iterator[None]:
 def connect(file: str) -> sqlite3.Connection:
     db = sqlite3.connect(file, timeout=_BUSY_SECONDS, isolation_level=None)
     db.execute("PRAGMA synchronous = NORMAL")
-    db.execute("PRAGMA cache_size = -64000")
+    db.execute("PRAGMA cache_size = -16000")
     return db
 
 

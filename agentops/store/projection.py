@@ -2,7 +2,7 @@
 
 import contextlib
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, ClassVar
 
 from agentops.errors import AgentOpsError
@@ -10,7 +10,7 @@ from agentops.store import cache, codec
 from agentops.store.cache import Cache, transaction
 from agentops.store.definition import Merge, Origin
 from agentops.store.event import Body, Event
-from agentops.store.read import Entry, Reader
+from agentops.store.read import Entry
 from agentops.store.seal import Seal
 from agentops.store.store import Store
 
@@ -22,7 +22,7 @@ class Projection(Cache):
     It may rely on primary keys and unique indexes only, since the others are made after the first fold.
 
     A file that anything else has written to is thrown away. A failing disk leaves no such trace, so a projection
-    whose wrong answer would do harm sets `mirrored`: it is kept in two files, and both must give each answer.
+    whose wrong answer would do harm can set `mirrored`: it is kept in two files, and both must give each answer.
 
     `pending` is a tip that the ref does not hold yet. Its events are seen by this object and never saved.
     """
@@ -93,7 +93,8 @@ class Projection(Cache):
     def _open_file(self) -> sqlite3.Connection:
         if not self._is_current():
             self.close()
-            fill_together(self._reader, [self])
+            with self._files_opened_for_writing():
+                self._catch_up()
         return self._with_pending()
 
     def _open_new_file(self) -> sqlite3.Connection:
@@ -106,12 +107,12 @@ class Projection(Cache):
             if not self._seal.is_intact():
                 raise sqlite3.DatabaseError("the file was tampered with")
             self._adopt_all([cache.copy_in_memory(file) for file in self._files])
-        _catch_up(self._reader, [self])
+        self._catch_up()
         return self._with_pending()
 
     def _open_empty(self) -> sqlite3.Connection:
         super()._open_empty()
-        _catch_up(self._reader, [self])
+        self._catch_up()
         return self._with_pending()
 
     def _is_current(self) -> bool:
@@ -121,12 +122,26 @@ class Projection(Cache):
         self._adopt_all([cache.connect(file) for file in self._files])
         return all(_folded(db)[0] == state for db in self._connections)
 
+    def _catch_up(self) -> None:
+        # The heads are read under the lock: another process may have done the work meanwhile.
+        reader = self._reader
+        heads = reader.heads()
+        state = reader.state(heads)
+        folded = [_folded(db) for db in self._connections]
+        if all(folded_state == state for folded_state, _ in folded):
+            return
+        known = folded[0][1] if all(each == folded[0] for each in folded) else []
+        tips = reader.tips(heads, checked=known)
+        if not reader.includes(tips, known):
+            known = []
+        _advance([self], state, tips, reader.new_entries(tips, known), afresh=not known)
+
     def _with_pending(self) -> sqlite3.Connection:
         if self._pending:
             for db in self._connections:
                 db.execute("PRAGMA cache_spill = OFF")
                 db.execute("BEGIN IMMEDIATE")
-            _fold_range(self._reader, [self], [self._pending], _folded(self._connections[0])[1])
+            _fold([self], self._reader.new_entries([self._pending], _folded(self._connections[0])[1]))
         return self._connections[0]
 
     @property
@@ -182,40 +197,32 @@ class Projection(Cache):
         self.create(db)
 
 
-def fill_together(reader: Reader, projections: Sequence[Projection]) -> None:
-    """Bring the files of several projections up to date, reading the events once. They are left open."""
+def fill_afresh(projections: Sequence[Projection], state: str, tips: list[str], entries: Iterable[Entry]) -> None:
+    """Fill the files of several projections with `entries`, which are all those up to `tips`. They are left open."""
     with contextlib.ExitStack() as stack:
         for projection in projections:
             stack.enter_context(projection._files_opened_for_writing())
-        _catch_up(reader, projections)
+        _advance(projections, state, tips, entries, afresh=True)
 
 
-def _catch_up(reader: Reader, projections: Sequence[Projection]) -> None:
-    # The heads are read under the lock: another process may have done the work meanwhile.
-    heads = reader.heads()
-    state = reader.state(heads)
-    targets = [(projection, db) for projection in projections for db in projection._connections]
-    folded = [_folded(db) for _, db in targets]
-    if all(folded_state == state for folded_state, _ in folded):
-        return
-    known = folded[0][1] if all(each == folded[0] for each in folded) else []
-    tips = reader.tips(heads, checked=known)
-    if not reader.includes(tips, known):
-        known = []
+def _advance(
+    projections: Sequence[Projection], state: str, tips: list[str], entries: Iterable[Entry], *, afresh: bool
+) -> None:
     with contextlib.ExitStack() as stack:
-        for projection, db in targets:
-            stack.enter_context(projection._advancing(db, state, tips, afresh=not known))
-        _fold_range(reader, projections, tips, known)
+        for projection in projections:
+            for db in projection._connections:
+                stack.enter_context(projection._advancing(db, state, tips, afresh=afresh))
+        _fold(projections, entries)
 
 
-def _fold_range(reader: Reader, projections: Sequence[Projection], tips: list[str], known: list[str]) -> None:
+def _fold(projections: Sequence[Projection], entries: Iterable[Entry]) -> None:
     targets = [(projection, db) for projection in projections for db in projection._connections]
     folds = [(projection.fold, db) for projection, db in targets]
     folds_of_own_types = [(projection.fold, db) for projection, db in targets if projection.folds_own_types]
     with contextlib.ExitStack() as stack:
         for projection, db in targets:
             stack.enter_context(projection.folding(db))
-        for entry in reader.new_entries(tips, known):
+        for entry in entries:
             event = entry.event
             if event is None:
                 for projection, db in targets:

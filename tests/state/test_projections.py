@@ -1,15 +1,17 @@
 import contextlib
+import multiprocessing
 import os
 import random
 import re
 import shutil
 import sqlite3
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
-from agentops.events.ledger import ledger
+from agentops.events.ledger import DEFINITION, ledger
 from agentops.events.verdict import Candidate, Revocation, Waiver
 from agentops.gate import gate_commit
 from agentops.git.changes import Change
@@ -19,7 +21,8 @@ from agentops.state import upkeep
 from agentops.state.event_index import EventIndex, Filter
 from agentops.state.memo import Memo
 from agentops.state.verdict_index import VerdictIndex
-from agentops.store import postings
+from agentops.store import postings, relay
+from agentops.store.read import Entry
 from agentops.store.seal import Seal
 from benchmarks.synth import Synthesiser
 from tests.state.test_verdict_index import answers
@@ -65,6 +68,20 @@ def test_a_rebuilt_projection_equals_the_incremental_one(world, seed):
 
     assert all(incremental)
     assert contents(repo) == incremental
+
+
+def test_a_rebuild_hands_every_type_of_event_to_its_second_process_unchanged(world):
+    repo = world.plain().open()
+    for bundle in sorted((Path(__file__).parents[2] / "fixtures").glob("*.bundle")):
+        repo.run("fetch", str(bundle), f"+{LEDGER}:{LEDGER}")
+        entries = list(ledger(repo).reader.entries([repo.resolve(LEDGER)]))
+        entries.append(Entry("0" * 40, None, "forged", invalid=True))
+        ours, theirs = multiprocessing.Pipe()
+        with ours, theirs, ThreadPoolExecutor(1) as pool:
+            received = pool.submit(list, relay.receive(DEFINITION, theirs))
+            assert list(relay.send(iter(entries), ours)) == entries
+            assert received.result() == entries
+        assert len(entries) > 1
 
 
 def deleted(file):

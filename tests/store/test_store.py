@@ -1,11 +1,14 @@
 """The store as another program uses it."""
 
+import os
 import re
 import sys
+from pathlib import Path
 
 import pytest
 
 from agentops.api import Actor, AgentOpsError, Body, Projection, Store
+from agentops.store.seal import Seal
 from tests.world import PROJECT
 
 
@@ -66,6 +69,37 @@ def test_clones_that_wrote_apart_end_with_the_same_events_in_the_same_order(worl
     assert list(ours.events(Deployment)) == list(theirs.events(Deployment))
     assert ours.verify().ok
     assert Subjects(ours).rows("SELECT * FROM subjects ORDER BY 1") == [("One",), ("Two",)]
+
+
+def test_a_mirrored_projection_notices_rot_that_leaves_no_trace(world, monkeypatch):
+    class Mirrored(Subjects):
+        mirrored = True
+
+    store = deployments(world.plain())
+    store.append("Sound", Deployment("staging"))
+    projection = Mirrored(store)
+    projection.refresh()
+    projection.close()
+    monkeypatch.setattr(Seal, "is_intact", lambda seal: all(map(os.path.exists, seal._files)))
+    file = Path(projection.file)
+    file.write_bytes(file.read_bytes().replace(b"Sound", b"Found"))
+
+    assert Mirrored(store).rows("SELECT * FROM subjects") == [("Sound",)]
+
+
+def test_events_whose_parents_lie_far_ahead_in_the_walk_are_valid(world, monkeypatch):
+    monkeypatch.setattr("agentops.store.read._AHEAD", 1)
+    clone = world.plain()
+    store = deployments(clone)
+    store.append_all([(f"First {number}", Deployment("staging")) for number in range(8)])
+    aside = store.tip()
+    clone.git("update-ref", "refs/acme/deployments", f"{aside}~6")
+    store.append_all([("Second", Deployment("staging"))] * 2)
+    store.join(aside)
+
+    report = store.verify()
+
+    assert (report.ok, report.events) == (True, 11)
 
 
 def test_stores_in_one_repository_do_not_meet(world, ann):

@@ -1,6 +1,6 @@
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -67,18 +67,31 @@ def command(prefixes: tuple[str, ...], form: str, folder: str | None, schema: bo
     for each in named:
         if each.type not in ("intent", *_TYPES[form]):
             raise AgentOpsError(f"{short(each.id)} has the type {each.type}, which {form} cannot hold")
-    skipped = _export_verdicts(event_index, form, ids, folder, as_json)
-    refused = [each for each in skipped if each.id in ids]
-    for each_skipped in refused:
-        output.warn(f"{short(each_skipped.id)} cannot be exported: {each_skipped.reason}")
-    for reason, count in Counter(each.reason for each in skipped if each.id not in ids).most_common():
+    left_out: Counter[str] = Counter()
+    refused: list[Skipped] = []
+
+    def skip(skipped: "Skipped") -> None:
+        if skipped.id in ids:
+            refused.append(skipped)
+        else:
+            left_out[skipped.reason] += 1
+
+    _export_verdicts(event_index, form, ids, folder, as_json, skip)
+    for each_refused in refused:
+        output.warn(f"{short(each_refused.id)} cannot be exported: {each_refused.reason}")
+    for reason, count in left_out.most_common():
         output.warn(f"left out {count:,}: {reason}")
     return 2 if refused else 0
 
 
 def _export_verdicts(
-    event_index: EventIndex, form: str, ids: list[str], folder: str | None, as_json: bool
-) -> list["Skipped"]:
+    event_index: EventIndex,
+    form: str,
+    ids: list[str],
+    folder: str | None,
+    as_json: bool,
+    skip: Callable[["Skipped"], None],
+) -> None:
     from agentops.interchange.export import in_toto, selection
 
     skipped: list[Skipped] = []
@@ -86,14 +99,16 @@ def _export_verdicts(
     def kept(found: Iterable["T | Skipped"]) -> Iterator[T]:
         for each in found:
             if isinstance(each, selection.Skipped):
-                skipped.append(each)
+                skip(each)
+                if folder and as_json:
+                    skipped.append(each)
             else:
                 yield each
 
     selected = selection.select(event_index, _TYPES[form], ids)
     if form == "in-toto":
         _print(msgspec.json.encode(in_toto.statement(each)) for each in kept(selected))
-        return skipped
+        return
 
     from agentops.interchange.export.bundles import bundles
 
@@ -104,7 +119,6 @@ def _export_verdicts(
         saved = [str(bundle.save(Path(folder))) for bundle in made]
         said = f"{folder}: {plural(len(saved), 'verdict')}, each with its manifest and intent"
         output.emit({"verdicts": saved, "skipped": skipped}, lambda _: [said], as_json=as_json)
-    return skipped
 
 
 def _print(found: Iterable[bytes]) -> None:
