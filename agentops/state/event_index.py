@@ -32,6 +32,7 @@ _SUMMARIES = """SELECT clock, id, type, subject, time, email, context, intent, r
 _NEWEST_FIRST = "ORDER BY clock DESC, id DESC"
 # Rows are never deleted, so the last row number is the count, without a scan.
 _COUNT = "SELECT coalesce(max(number), 0) FROM events"
+_FIRST_PAGE = 50
 _PAGE = 2000
 _FIRST_SPAN = 256
 _ENDLESS = 2**62
@@ -224,13 +225,15 @@ class EventIndex(LedgerProjection):
         lowest, highest = self._clocks_of(wanted)
         last = (highest + 1, b"")
         span = _FIRST_SPAN if wanted.path and not wanted.intent else _ENDLESS
+        size = _FIRST_PAGE
         while most and last[0] >= lowest:
-            start, size = max(last[0] - span, lowest), min(most, _PAGE)
+            start, size = max(last[0] - span, lowest), min(size, most, _PAGE)
             page = self.rows(f"{query} LIMIT {size}", start, *last, *values)
             yield from page
             most -= len(page)
             if len(page) == size:
                 last = page[-1][:2]
+                size *= 4
             elif start == lowest:
                 return
             else:

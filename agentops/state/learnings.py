@@ -21,6 +21,7 @@ _AMONG = "IN (SELECT value FROM json_each(?))"
 _LARGEST_LEARNING = 1 << 20
 _PAGE = 2000
 _MOST_SORTED = 2000
+_PLACES_BY_PATH = "sqlite_autoindex_places_1"  # What SQLite calls the primary key.
 
 
 class Stored(msgspec.Struct, gc=False):
@@ -105,7 +106,8 @@ class Learnings(RevocableProjection):
     def _current(self) -> str:
         """SQL for a learning `d` that is neither revoked, superseded nor expired."""
         return (
-            f"d.id {self.not_revoked} AND d.id NOT IN (SELECT old FROM successions WHERE new {self.not_revoked}) "
+            f"d.id {self.not_revoked} "
+            f"AND NOT EXISTS (SELECT 1 FROM successions WHERE old = d.id AND new {self.not_revoked}) "
             "AND (d.expires IS NULL OR d.expires > strftime('%Y-%m-%dT%H:%M:%SZ'))"
         )
 
@@ -148,7 +150,7 @@ class Learnings(RevocableProjection):
         under = f"SELECT 1 FROM places p WHERE is_glob IN (0, 1) AND is_standard IN (?2, 1) AND {test}"
         if self.rows(f"{under} LIMIT 1 OFFSET {_MOST_SORTED}", folder, standards_only):
             # A folder that holds so many is quicker to find among the newest than they all are to sort.
-            return self._placed(test, folder, limit, standards_only, "INDEXED BY places_by_clock")
+            return self._placed(test, folder, limit, standards_only, "places_by_clock")
         return self._placed(test, folder, limit, standards_only)
 
     def first_tries(self) -> dict[bool, FirstTry]:
@@ -163,10 +165,10 @@ class Learnings(RevocableProjection):
         return {False: FirstTry(), True: FirstTry()} | {bool(cited): FirstTry(*counts) for cited, *counts in rows}
 
     def _placed(
-        self, test: str, path: str, limit: int, standards_only: bool = False, index: str = "NOT INDEXED"
+        self, test: str, path: str, limit: int, standards_only: bool = False, index: str = _PLACES_BY_PATH
     ) -> list[int]:
         query = (
-            f"SELECT d.rowid FROM places p {index} JOIN learnings d ON d.rowid = p.learning "
+            f"SELECT d.rowid FROM places p INDEXED BY {index} JOIN learnings d ON d.rowid = p.learning "
             f"WHERE is_glob IN (0, 1) AND is_standard IN (?3, 1) AND {test} AND {self._current} "
             "ORDER BY is_standard DESC, p.clock DESC, d.id LIMIT ?2"
         )

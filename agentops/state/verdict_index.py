@@ -19,7 +19,6 @@ from agentops.state.verdict_records import Edge as Edge
 from agentops.state.verdict_records import IndexedVerdict as IndexedVerdict
 from agentops.store import postings, records
 from agentops.store.event import Body, Event
-from agentops.store.postings import Posting
 
 RECENT_VERDICTS = 200  # How far back a search looks on one path.
 
@@ -31,7 +30,7 @@ T = TypeVar("T")
 
 
 class Source(Protocol):
-    def bucket(self, number: int) -> bytes | bytearray: ...
+    def bucket(self, number: int) -> bytes: ...
 
     def records(self, numbers: list[int]) -> Sequence[Record | None]: ...
 
@@ -45,13 +44,13 @@ class VerdictIndex(LedgerProjection):
     """A key finds its own records and now and then others, so each question tests the records that it gets."""
 
     name = "rulings"
-    version = 3
+    version = 4
     schema = records.SCHEMA
 
     def __init__(self, repo: Repo, pending: str | None = None) -> None:
         super().__init__(repo, pending)
         # One verdict is asked for again for each of its paths.
-        self._known_postings: dict[str, list[Posting]] = {}
+        self._known_postings: dict[str, bytes] = {}
         self._known_records: dict[int, Record | None] = {}
         self._known_verdicts: dict[str, IndexedVerdict] = {}
 
@@ -154,8 +153,12 @@ class VerdictIndex(LedgerProjection):
 
     def commits_of(self, event_id: str) -> list[str]:
         """The commits that hold an event. One may be signed and another not."""
-        copies = self.ask(lambda source: self._load(source, self._postings(source, event_id)))
-        return sorted({record.commit.hex() for record in copies if record.id.hex() == event_id})
+
+        def copies(source: Source) -> list[Record]:
+            batches = postings.newest_first([self._postings(source, event_id)], _READ_AT_ONCE)
+            return [record for numbers in batches for record in self._load(source, numbers)]
+
+        return sorted({record.commit.hex() for record in self.ask(copies) if record.id.hex() == event_id})
 
     def revision(self) -> int:
         """Differs whenever the records differ. An event that means nothing to the gate leaves it as it is."""
@@ -203,7 +206,7 @@ class VerdictIndex(LedgerProjection):
         """What `take` gets from each event with one of these keys, newest first."""
 
         def search(source: Source) -> list[T]:
-            candidates = [posting for key in keys for posting in self._postings(source, key)]
+            candidates = [self._postings(source, key) for key in keys]
             taken: list[T] = []
             for some in postings.newest_first(candidates, limit or _READ_AT_ONCE):
                 events = {record.id: record for record in self._load(source, some)}
@@ -215,20 +218,20 @@ class VerdictIndex(LedgerProjection):
 
         return self.ask(search)
 
-    def _postings(self, source: Source, key: str) -> list[Posting]:
+    def _postings(self, source: Source, key: str) -> bytes:
         if key not in self._known_postings:
             if len(self._known_postings) > _MOST_REMEMBERED:
                 self._forget()
             self._known_postings[key] = postings.find(source.bucket(postings.bucket_of(key)), key)
         return self._known_postings[key]
 
-    def _load(self, source: Source, wanted: list[Posting]) -> list[Record]:
+    def _load(self, source: Source, numbers: list[int]) -> list[Record]:
         if len(self._known_records) > _MOST_REMEMBERED:
             self._forget()
         known = self._known_records
-        if missing := [number for _, number in wanted if number not in known]:
+        if missing := [number for number in numbers if number not in known]:
             known.update(zip(missing, source.records(missing), strict=True))
-        return [record for _, number in wanted if (record := known[number])]
+        return [record for number in numbers if (record := known[number])]
 
     def _forget(self) -> None:
         self._known_postings, self._known_records, self._known_verdicts = {}, {}, {}

@@ -18,7 +18,7 @@ from agentops.state.verdict_index import Source, VerdictIndex
 from agentops.state.verdict_records import Record, candidate_keys, record_of
 from agentops.store import codec
 from agentops.store.definition import Invalid, Unreadable
-from agentops.store.postings import Postings
+from agentops.store.postings import Postings, in_order
 from agentops.store.read import Reader
 
 # The message of a valid event starts with its type.
@@ -82,8 +82,8 @@ class _Claims:
                 self._commit_ids += bytes.fromhex(commit.id)
         self.reads_left = _FEWEST_READS + len(self._commit_ids) // self._id_size // _RECORDS_FOLDED_IN_ONE_READ
 
-    def bucket(self, number: int) -> bytearray:
-        return self._postings.buckets[number]
+    def bucket(self, number: int) -> bytes:
+        return in_order(self._postings.buckets[number])
 
     def records(self, numbers: list[int]) -> list[Record | None]:
         self.reads_left -= 1

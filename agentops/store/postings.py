@@ -1,54 +1,70 @@
 """A compact map from text keys to numbered records: a hash table whose buckets are plain bytes.
 
-Keys are not kept, only 30 bits of their hashes. So a look-up can also return records of other keys.
+A posting is ten bytes: the low bits of its key's hash, its record's age, and its record's number. The high bits of the
+hash choose the bucket. Keys themselves are not kept, so a look-up can also return the records of other keys.
 """
 
+import bisect
 import collections
+import heapq
+import itertools
+import operator
 import struct
 from collections.abc import Iterable, Iterator
 from zlib import crc32
 
-# The lower bits of the key's hash, the record's clock, and its number. The upper bits choose the bucket.
+# Big-endian, so that sorting the bytes puts the postings of a key together, newest first.
 _POSTING = struct.Struct(">HII")
+_AGE_AND_NUMBER = struct.Struct(">2xII")
+_WHOLE = struct.Struct(f"{_POSTING.size}s")
+_LOW_BITS = 0xFFFF
 _BUCKET_SHIFT = 18
 _HIGHEST_CLOCK = 2**32 - 1
 
-# A record's clock and its number.
-Posting = tuple[int, int]
-
 
 class Postings:
+    """Its buckets are not yet `in_order`."""
+
     def __init__(self) -> None:
         self.buckets: dict[int, bytearray] = collections.defaultdict(bytearray)
 
     def add(self, keys: Iterable[str], clock: int, number: int) -> None:
-        buckets, pack, clock = self.buckets, _POSTING.pack, min(clock, _HIGHEST_CLOCK)
+        buckets, pack, age = self.buckets, _POSTING.pack, max(_HIGHEST_CLOCK - clock, 0)
         for hashed in map(crc32, map(str.encode, keys)):
-            buckets[hashed >> _BUCKET_SHIFT] += pack(hashed & 0xFFFF, clock, number)
+            buckets[hashed >> _BUCKET_SHIFT] += pack(hashed & _LOW_BITS, age, number)
+
+
+def in_order(bucket: bytes | bytearray) -> bytes:
+    return b"".join(sorted(itertools.chain.from_iterable(_WHOLE.iter_unpack(bucket))))
 
 
 def bucket_of(key: str) -> int:
     return _hash(key) >> _BUCKET_SHIFT
 
 
-def find(bucket: bytes | bytearray, key: str) -> list[Posting]:
-    """Those of the records that may have this key."""
-    wanted = _hash(key) & 0xFFFF
-    if wanted.to_bytes(2) not in bucket:
-        return []
-    return [(clock, number) for hashed, clock, number in _POSTING.iter_unpack(bucket) if hashed == wanted]
+def find(bucket: bytes, key: str) -> bytes:
+    """The postings that may be this key's, from a bucket that is in order."""
+    wanted, starts = (_hash(key) & _LOW_BITS).to_bytes(2), range(0, len(bucket), _POSTING.size)
+
+    def low_bits(start: int) -> bytes:
+        return bucket[start : start + 2]
+
+    first = bisect.bisect_left(starts, wanted, key=low_bits)
+    end = bisect.bisect_right(starts, wanted, first, key=low_bits)
+    return bucket[first * _POSTING.size : end * _POSTING.size]
 
 
-def newest_first(found: list[Posting], at_least: int) -> Iterator[list[Posting]]:
-    """In batches. Records with the same clock come together, since only their contents can order them."""
-    found = sorted(found, reverse=True)
-    start = 0
-    while start < len(found):
-        end = start + at_least
-        while end < len(found) and found[end][0] == found[end - 1][0]:
-            end += 1
-        yield found[start:end]
-        start = end
+def newest_first(found: Iterable[bytes], at_least: int) -> Iterator[list[int]]:
+    """The record numbers in batches. Those with one clock come together, since only their contents can order them."""
+    batch: list[int] = []
+    merged = heapq.merge(*map(_AGE_AND_NUMBER.iter_unpack, found))
+    for _, of_one_age in itertools.groupby(merged, operator.itemgetter(0)):
+        if len(batch) >= at_least:
+            yield batch
+            batch = []
+        batch += [number for _, number in of_one_age]
+    if batch:
+        yield batch
 
 
 def _hash(key: str) -> int:

@@ -9,7 +9,7 @@ import sqlite3
 from collections.abc import Iterable
 from zlib import crc32
 
-from agentops.store.postings import Postings
+from agentops.store.postings import Postings, in_order
 
 # Numbers start at random, so that those of a table that was thrown away find nothing in the next.
 SCHEMA = """
@@ -35,7 +35,7 @@ class RecordWriter:
 
     def finish(self) -> None:
         for number, added in sorted(self._postings.buckets.items()):
-            postings = RecordReader(self._db).bucket(number) + added
+            postings = in_order(RecordReader(self._db).bucket(number) + added)
             self._db.execute("INSERT OR REPLACE INTO buckets VALUES (?, ?)", (number, postings))
             self._db.execute("INSERT OR REPLACE INTO checksums VALUES (?, ?)", (number, crc32(postings, number)))
         self._db.execute("UPDATE last_number SET number = ?", (self._last,))

@@ -316,6 +316,20 @@ def test_any_order_of_a_teammates_odd_events_gives_one_state(world):
         assert state(store) == expected
 
 
+def test_a_full_folder_gives_the_same_learnings_when_it_is_searched_from_the_newest(world, monkeypatch):
+    repo = world.plain()
+    seed(repo, Learning("A rule", ["src/old.py"], kind="standard"), Learning("Elsewhere", ["srcs/a.py"]))
+    seed(repo, *(Learning(f"Note {number}", [f"src/{number % 3}.py"]) for number in range(9)))
+    store = Learnings(repo.open())
+
+    def texts():
+        return [store.at([row])[0].body.text for row in store.placed_under("src", 3, standards_only=False)]
+
+    assert texts() == ["A rule", "Note 8", "Note 7"]
+    monkeypatch.setattr("agentops.state.learnings._MOST_SORTED", 2)
+    assert texts() == ["A rule", "Note 8", "Note 7"]
+
+
 def test_a_common_word_does_not_hide_a_rare_one_in_a_large_store(world, monkeypatch):
     monkeypatch.setattr("agentops.state.fulltext._MOST_SCORED", 20)
     repo = world.plain()
