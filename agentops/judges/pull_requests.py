@@ -7,7 +7,7 @@ from agentops.errors import AgentOpsError, GitError
 from agentops.evidence.candidates import Source
 from agentops.git import history, remotes
 from agentops.git.repo import Repo
-from agentops.state import trunks
+from agentops.state.trunk_tips import trunk_tips
 
 _REQUEST = r"(?:PR|MR|pull[ -]request|merge[ -]request)"
 _BY_NUMBER = re.compile(rf"(?i)(?:\b{_REQUEST} ?[#!]?|\A[#!])([0-9]{{1,9}})\b")
@@ -40,8 +40,7 @@ def source_for(repo: Repo, question: str) -> Source | None:
 def _whole_branch(repo: Repo) -> Source:
     """All that a pull request from here would hold, with or without a PASS, and what is not committed yet."""
     head = repo.head()
-    tips = trunks.of_team(repo, head).tips or trunks.find(repo, trunks.own_branches(repo), head).tips
-    forks = history.merge_bases(repo, [head], tips) if head else []
+    forks = history.merge_bases(repo, [head], trunk_tips(repo)) if head else []
     return Source(base=forks[0]) if forks else Source()
 
 

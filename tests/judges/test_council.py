@@ -118,6 +118,15 @@ def test_a_council_on_a_file_or_a_question_stores_no_content(world, repo):
     assert packets(world)[0]["intent"]["criteria"][0]["text"] == "Where is the limit set?"
 
 
+def test_without_a_remote_a_council_on_this_branch_gets_its_commits(world, repo):
+    repo.git("switch", "-qc", "topic")
+    repo.edit("src/a.txt", 3, "SHOUT")
+    repo.ao("waive", "-m", "Covered already")
+    repo.commit()
+    repo.ao("council", "review this branch")
+    assert "+SHOUT" in packets(world)[0]["diff"]
+
+
 def test_a_council_on_a_pull_request_gets_its_diff_and_never_an_empty_one(world, repo):
     world.here.git("init", "-q", "--bare", "team/shop.git")
     repo.git("remote", "add", "origin", str(world.folder / "team/shop.git"))

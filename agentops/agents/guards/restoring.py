@@ -51,13 +51,9 @@ def _differing(folder: str, root: str, source: str, paths: list[str]) -> list[st
 
 def _is_a_trunks_version(root: str, file: str, source: str) -> bool:
     from agentops.git.repo import Repo
-    from agentops.state import trunks
+    from agentops.state.trunk_tips import trunk_tips
 
-    repo = Repo.open(root)
-    branches = trunks.remote_branches(repo)
-    if not branches.tips:
-        branches = trunks.Branches(trunks.own_branches(repo).tips, None)
-    tips = trunks.find(repo, branches, repo.head()).tips
+    tips = trunk_tips(Repo.open(root))
     wanted, *on_trunks = (_git(root, "rev-parse", "-q", "--verify", f"{each}:{file}") for each in (source, *tips))
     return bool(wanted) and wanted in on_trunks
 
