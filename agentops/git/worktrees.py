@@ -102,6 +102,10 @@ def tree_of(repo: Repo, commit: str) -> str:
     return repo.text("rev-parse", f"{commit}^{{tree}}")
 
 
+def names_at_root(repo: Repo, commit: str) -> list[str]:
+    return [paths.spell(name) for name in repo.stream("ls-tree", "-z", "--full-tree", "--name-only", commit)]
+
+
 def loose_commit(repo: Repo, tree: str, parent: str, message: str) -> str:
     """A commit that is on no branch, as a stash is."""
     return repo.text(*DURABLE, "commit-tree", "--no-gpg-sign", "-p", parent, tree, stdin=message.encode())

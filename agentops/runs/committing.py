@@ -117,7 +117,7 @@ class _Commit:
         )
         if ending.exit_code != 0:
             output = "it timed out" if ending.timed_out else checks.tail(ending.stdout, checkout.root)[-600:]
-            self._refusal = output or "a hook failed without a word"
+            self._refusal = output or "a hook failed and printed nothing"
             # Git writes that file only once pre-commit has passed, and exits with 128 for a fault of its own.
             return None, ending.exit_code == 1 and os.path.exists(message_file)
         made = checkout.commit("HEAD")
@@ -131,8 +131,7 @@ class _Commit:
 
 def _uses_conventional_commits(repo: Repo, commit: str) -> bool:
     """The rule may be enforced only in CI, where it is too late to try another message."""
-    at_root = repo.text("ls-tree", "-z", "--name-only", commit).split("\0")
-    if any(map(_COMMITLINT_FILE.fullmatch, at_root)):
+    if any(map(_COMMITLINT_FILE.fullmatch, worktrees.names_at_root(repo, commit))):
         return True
     subjects = _recent_subjects(repo, commit)
     return len(subjects) >= 3 and sum(bool(kind_from_title(each)) for each in subjects) >= 0.6 * len(subjects)

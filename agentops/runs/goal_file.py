@@ -9,7 +9,7 @@ import msgspec
 
 from agentops import documents
 from agentops.errors import AgentOpsError
-from agentops.git import changes
+from agentops.git import worktrees
 from agentops.git.repo import Repo
 from agentops.scrub import one_line, scrub
 
@@ -48,7 +48,7 @@ def in_work_tree(repo: Repo, file: str | None = None) -> GoalFile:
 
 
 def in_commit(repo: Repo, commit: str) -> GoalFile:
-    name = _choose(list(changes.states(repo, commit)), "in the last commit")
+    name = _choose(worktrees.names_at_root(repo, commit), "in the last commit")
     try:
         text = (repo.read(f"{commit}:{name}") or b"").decode("utf-8-sig")
     except UnicodeDecodeError as error:

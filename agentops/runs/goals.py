@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, cast
 
@@ -24,6 +23,7 @@ from agentops.store.event import Actor, Event, fingerprint
 
 _RECENT = 200
 _SHOWN = 10
+_HIDES_FAILURE = {"always": "that cannot fail", "pipe": "whose pipe hides a failure"}
 
 
 class Measured(msgspec.Struct, frozen=True):
@@ -109,8 +109,8 @@ def lint(repo: Repo, file: GoalFile) -> list[GoalProblem]:
     first_with: dict[str, str] = {}
     for goal in file.goals:
         found += [GoalProblem("error", f"goal {goal.id} {flaw}") for flaw in _flaws(repo, goal)]
-        if re.search(r"(\A|\|\||;)\s*(true|:|exit 0|echo\b[^;&|]*)\s*\Z", goal.check) and "exit 1" not in goal.check:
-            found.append(GoalProblem("warning", f"goal {goal.id} has a check that cannot fail"))
+        if hidden := shell.hides_failure(goal.check):
+            found.append(GoalProblem("warning", f"goal {goal.id} has a check {_HIDES_FAILURE[hidden]}"))
         if (twin := first_with.setdefault(goal.check, goal.id)) != goal.id:
             found.append(GoalProblem("warning", f"goal {goal.id} has the same check as {twin}"))
         if not goal.description:

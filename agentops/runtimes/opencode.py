@@ -58,18 +58,9 @@ def user_folder() -> Path:
 
 
 def headless(job: Job, scratch: str) -> Launch:
+    argv = ["opencode", "run", "--format", "json", "--agent", _AGENT, *job.model_options()]
     # With a title, it spends no request on making one.
-    argv = [
-        "opencode",
-        "run",
-        "--format",
-        "json",
-        "--agent",
-        _AGENT,
-        "--title",
-        f"AgentOps {job.role}",
-        *job.model_options(),
-    ]
+    argv += ["--title", f"AgentOps {job.role}"]
     settings: dict[str, Any] = {
         "share": "disabled",
         "agent": {_AGENT: {"mode": "primary", "permission": _permissions(job)}},

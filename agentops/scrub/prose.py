@@ -5,7 +5,7 @@ import re
 from agentops.scrub import REDACTED, has_cue
 from agentops.scrub.named import NameKind, could_be_secret, is_words
 
-_CUES = ("pass", "pw", "secret", "token", " key", "cred", "login")
+_CUES = ("pass", "pwd", "pw ", "pw'", "secret", "token", " key", "cred", "login")
 _NOUN = (
     r"\b(?:(?P<password>pass(?:word|wd|phrase|code)|pwd?)"
     r"|secret|token|(?:api|access|secret|private|licen[cs]e|signing|encryption) key)\b"

@@ -62,6 +62,9 @@ def test_lint_names_each_flaw_and_runs_nothing(repo):
     assert "heavy needs a whole weight" in repo.refused("goals", "measure")
     assert not (repo.path / "ran").exists()
 
+    repo.write("GOALS.yaml", goals_yaml(piped=(1, "make test | tail")))
+    assert "pipe hides a failure" in repo.ao("goals", "lint").out
+
 
 @pytest.mark.parametrize(
     "text",

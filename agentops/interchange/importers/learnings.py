@@ -79,7 +79,7 @@ def _entries(blocks: list[Block], title: str) -> list[_Entry]:
     """Headings such as `Learning: ...` start the learnings. In a file without any, top-level headings do."""
     headings = [block for block in blocks if block.kind == "heading"]
     named = [block for block in headings if re.match(_TITLE, block.text)]
-    starts = named or [block for block in headings if block.depth == 1]
+    starts = set(named or (block for block in headings if block.depth == 1))
     entries = [_Entry(title)]
     for block in blocks:
         if block in starts:

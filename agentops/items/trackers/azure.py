@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from agentops.items.trackers.web import Client
 
 _VERSION = {"api-version": "7.1"}
+_FINISHED = ("Closed", "Done", "Removed")
 _BATCH = 200
 _PULLS_A_PAGE = 100
 _NAMES = {
@@ -132,7 +133,7 @@ class Azure(Forge):
 
     def issues(self, *, closed_too: bool) -> Iterator[Issue]:
         api = f"{quote(self.project)}/_apis"
-        unfinished = "" if closed_too else " AND [System.State] NOT IN ('Closed', 'Done', 'Removed')"
+        unfinished = "" if closed_too else f" AND [System.State] NOT IN {_FINISHED!r}"
         wiql = f"SELECT [System.Id] FROM WorkItems WHERE [System.TeamProject] = @project{unfinished}"
         # The service refuses a query with 20,000 results or more.
         asked = {"query": f"{wiql} ORDER BY [System.Id] DESC"}
@@ -174,7 +175,7 @@ class Azure(Forge):
             labels=[tag.strip() for tag in (fields.tags or "").split(";") if tag.strip()],
             assignees=[str(fields.assignee)] if fields.assignee else [],
             updated=fields.changed,
-            closed=fields.state in ("Closed", "Done", "Removed"),
+            closed=fields.state in _FINISHED,
         )
 
     def _pull(self, project: str, found: _Pull) -> Issue:

@@ -69,12 +69,11 @@ class Beads(Tracker):
 
     def get(self, ref: Ref) -> Issue:
         if shutil.which("bd"):
-            found = self._ask("show", ref.id)
-        else:
-            found = [bead for bead in self._exported if bead.id == ref.id]
-        if not found:
-            raise TrackerError(f"there is no bead {ref.id}")
-        return self._issue(found[-1])
+            if shown := self._ask("show", ref.id):
+                return self._issue(shown[-1])
+        elif ref.id in self._by_id:
+            return self._issue(self._by_id[ref.id])
+        raise TrackerError(f"there is no bead {ref.id}")
 
     def issues(self, *, closed_too: bool) -> Iterator[Issue]:
         options = ["--all"] if closed_too else []
@@ -86,17 +85,25 @@ class Beads(Tracker):
         if shutil.which("bd") and (shown := _linked(self._ask("show", own)[-1].dependents, "parent-child")):
             ids = shown
         else:
-            ids = [bead.id for bead in self._all if own in (bead.parent, *_linked(bead.dependencies, "parent-child"))]
+            ids = self._children.get(own, [])
         return [self.get(Ref(self.name, each)) for each in ids]
 
     def blockers(self, issue: Issue) -> list[Issue]:
         """A blocker that was deleted blocks nothing."""
-        known = {bead.id: bead for bead in self._all} if issue.blocked_by else {}
-        return [self._issue(known[ref.id]) for ref in issue.blocked_by if ref.id in known]
+        return [self._issue(self._by_id[ref.id]) for ref in issue.blocked_by if ref.id in self._by_id]
 
     @cached_property
-    def _all(self) -> list[_Bead]:
-        return self._ask("list", "--limit", "0", "--all") if shutil.which("bd") else self._exported
+    def _by_id(self) -> dict[str, _Bead]:
+        beads = self._ask("list", "--limit", "0", "--all") if shutil.which("bd") else self._exported
+        return {bead.id: bead for bead in beads}
+
+    @cached_property
+    def _children(self) -> dict[str | None, list[str]]:
+        children: dict[str | None, list[str]] = {}
+        for bead in self._by_id.values():
+            for parent in {bead.parent, *_linked(bead.dependencies, "parent-child")}:
+                children.setdefault(parent, []).append(bead.id)
+        return children
 
     def _ask(self, *arguments: str) -> list[_Bead]:
         ending = bounded.run(["bd", *arguments, "--json"], cwd=self.config.repo.root, timeout=_SECONDS, keep=_MAX_BYTES)
