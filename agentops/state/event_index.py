@@ -242,7 +242,7 @@ class EventIndex(LedgerProjection):
 
     def _clocks_of(self, wanted: Filter) -> tuple[int, int]:
         """The lowest and highest clock that an event can have, to be within the filter's times."""
-        if not (wanted.since or wanted.until or wanted.path):
+        if wanted.intent or not (wanted.since or wanted.until or wanted.path):
             return 0, _ENDLESS
         first = pack_time(wanted.since) // _DAY if wanted.since else 0
         last = pack_time(wanted.until) // _DAY if wanted.until else _ENDLESS

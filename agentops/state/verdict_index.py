@@ -25,11 +25,12 @@ RECENT_VERDICTS = 200  # How far back a search looks on one path.
 _READ_AT_ONCE = 1000
 _MOST_REMEMBERED = 10_000
 
-
 T = TypeVar("T")
 
 
 class Source(Protocol):
+    """Where postings and records come from. A record is None if its commit turns out to be invalid."""
+
     def bucket(self, number: int) -> bytes: ...
 
     def records(self, numbers: list[int]) -> Sequence[Record | None]: ...
@@ -49,6 +50,7 @@ class VerdictIndex(LedgerProjection):
 
     def __init__(self, repo: Repo, pending: str | None = None) -> None:
         super().__init__(repo, pending)
+        self._data_version: int | None = None
         # One verdict is asked for again for each of its paths.
         self._known_postings: dict[str, bytes] = {}
         self._known_records: dict[int, Record | None] = {}
@@ -75,9 +77,10 @@ class VerdictIndex(LedgerProjection):
         self._forget()
 
     def get(self, verdict_id: str) -> IndexedVerdict | None:
-        if verdict_id not in self._known_verdicts and (record := self._verdict_record(verdict_id)):
-            self._known_verdicts[verdict_id] = record.verdict()
-        return self._known_verdicts.get(verdict_id)
+        verdict = self._known_verdicts.get(verdict_id)
+        if verdict is None and (record := self._verdict_record(verdict_id)):
+            verdict = self._known_verdicts[verdict_id] = record.verdict()
+        return verdict
 
     def leaving(self, path: str, before: str | None) -> list[Edge]:
         """PASSes and waivers that start from this state, newest first."""
@@ -166,7 +169,15 @@ class VerdictIndex(LedgerProjection):
 
     def ask(self, question: Callable[[Source], T]) -> T:
         """If the file turns out to be damaged, the whole question is put again to a new one."""
-        return self.use(lambda db: question(_StoredRecords(db)))
+        return self.use(lambda db: question(self._source(db)))
+
+    def _source(self, db: sqlite3.Connection) -> Source:
+        """What is remembered holds only until another connection adds to the file."""
+        (version,) = db.execute("PRAGMA data_version").fetchone()
+        if version != self._data_version:
+            self._data_version = version
+            self._forget()
+        return _StoredRecords(db)
 
     def _verdict_record(self, verdict_id: str) -> Record | None:
         found = self._records([verdict_id], lambda record: record.is_verdict and record.id.hex() == verdict_id)

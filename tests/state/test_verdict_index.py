@@ -130,6 +130,18 @@ def test_edges_are_the_stored_changes_newest_first_even_when_all_keys_collide(wo
         assert answers(colliding, ids) == expected
 
 
+def test_an_open_index_sees_a_revocation_that_another_has_taken_in(world):
+    repo = world.plain().open()
+    waiver = ledger(repo).append("Work", Waiver("why", Candidate([Change("a")])), ACTOR)
+    index = VerdictIndex(repo)
+    assert index.revocations(waiver.id) == []
+
+    revocation = ledger(repo).append("Wrong", Revocation(waiver.id, "why"), ACTOR)
+    VerdictIndex(repo).refresh()
+
+    assert index.revocations(waiver.id) == [revocation.id]
+
+
 def test_a_range_is_gated_without_a_cache_until_the_clone_is_asked_again(repo):
     repo.edit("src/a.txt", 1, "judged")
     repo.judged()
