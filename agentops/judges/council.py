@@ -11,6 +11,7 @@ from agentops import documents, intents, paths
 from agentops.errors import AgentOpsError
 from agentops.events.council import Advice, Council, Mode
 from agentops.events.intent import Intent
+from agentops.events.learning import Learning
 from agentops.events.ledger import ledger
 from agentops.events.verdict import Facts, Verdict
 from agentops.evidence import candidates, recorded
@@ -29,7 +30,7 @@ from agentops.state import own_intents, trunks
 from agentops.state.event_index import EventIndex, Filter
 from agentops.state.validity import Validity, in_force
 from agentops.state.verdict_index import VerdictIndex
-from agentops.store.event import Actor, Event
+from agentops.store.event import Actor, Event, short
 
 MAX_QUESTION_CHARACTERS = 20_000
 MAX_FILES = 100
@@ -94,6 +95,15 @@ def with_premortem(facts: Facts, event_index: EventIndex, intent_id: str, validi
     held = premortem_of(event_index, intent_id, validity)
     failed = held is not None and held.body.result is Advice.FAIL
     return replace(facts, premortem=held and held.id, premortem_failed=failed)
+
+
+def proposed_learnings(event: Event[Council], intent_id: str | None) -> list[Learning]:
+    source = f"postmortem {short(event.id)}"
+    return [
+        Learning(each.text, [paths.literal(path) for path in each.paths], intent_id, source=source)
+        for each in event.body.proposals
+        if each.kind == "learning"
+    ]
 
 
 def _counts(event_index: EventIndex, council_id: str, validity: Validity | None) -> bool:

@@ -204,6 +204,7 @@ def paragraph(label: str, text: str) -> Iterator[str]:
 
 
 def _cited(evidence: list[str]) -> str:
+    """Never empty, so that an answer without a reason still gets its line."""
     return f" [{', '.join(evidence)}]" if evidence else " "
 
 

@@ -5,10 +5,8 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from agentops import paths
 from agentops.errors import AgentOpsError
 from agentops.events.council import Council
-from agentops.events.learning import Learning
 from agentops.events.run import NextWork, Postmortem
 from agentops.git import changes
 from agentops.git.repo import Repo
@@ -39,16 +37,9 @@ def hold(runner: Runner) -> Postmortem | None:
     except (AgentOpsError, RunStopped) as error:
         runner.progress.note(f"no postmortem: {error}")
         return None
-    proposals = event.body.proposals
-    source = f"postmortem {short(event.id)}"
-    learnings = [
-        Learning(each.text, [paths.literal(path) for path in each.paths], intents[-1], source=source)
-        for each in proposals
-        if each.kind == "learning"
-    ]
-    pool.propose(runner.repo, learnings)
+    pool.propose(runner.repo, council.proposed_learnings(event, intents[-1]))
     next_work = []
-    for proposal in [each for each in proposals if each.kind == "work"][:_MOST_NEXT_WORK]:
+    for proposal in [each for each in event.body.proposals if each.kind == "work"][:_MOST_NEXT_WORK]:
         body = f"From the postmortem of run {short(runner.run.id)}."
         if proposal.paths:
             body += f" It is about {listed(proposal.paths, 20)}."

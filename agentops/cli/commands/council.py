@@ -2,20 +2,17 @@ from typing import Any, get_args
 
 import click
 
-from agentops import paths
 from agentops.cli import options
 from agentops.cli.panel_options import panel_options
-from agentops.events.council import Council, Mode
+from agentops.events.council import Mode
 from agentops.events.intent import Intent
-from agentops.events.learning import Learning
 from agentops.git.repo import Repo
-from agentops.judges.council import CouncilRequest, aimed_at, convene
+from agentops.judges.council import CouncilRequest, aimed_at, convene, proposed_learnings
 from agentops.judges.panel import Panel
 from agentops.knowledge import pool
 from agentops.render import councils
 from agentops.render.progress import Reporter
 from agentops.runtimes.identity import current_actor
-from agentops.store.event import Event, short
 
 
 @click.command("council")
@@ -76,13 +73,5 @@ def command(
     request = CouncilRequest(mode, intent, files, source=source, panel=Panel(**panel))
     request = request if target is None else aimed_at(request, target)
     event = convene(repo, current_actor(repo), request, Reporter())
-    return councils.report(event, pool.propose(repo, _learnings(event)), as_json=as_json)
-
-
-def _learnings(event: Event[Council]) -> list[Learning]:
-    source = f"postmortem {short(event.id)}"
-    return [
-        Learning(each.text, [paths.literal(path) for path in each.paths], event.body.intent, source=source)
-        for each in event.body.proposals
-        if each.kind == "learning"
-    ]
+    pooled = pool.propose(repo, proposed_learnings(event, event.body.intent))
+    return councils.report(event, pooled, as_json=as_json)
