@@ -45,12 +45,14 @@ class Timed:
         """The seconds, and the peak megabytes of its Python processes together. Git's are mostly mapped pack files."""
         if self.before:
             self.before()
-        peak, started = 0, time.perf_counter()
+        peak, previous, started = 0, 0, time.perf_counter()
         with psutil.Popen(self.argv, cwd=self.cwd, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as child:
             while child.poll() is None:
                 with contextlib.suppress(psutil.Error):
                     family = [child, *(each for each in child.children(recursive=True) if each.name() != "git")]
-                    peak = max(peak, sum(each.memory_info().rss for each in family) / 2**20)
+                    now = sum(each.memory_info().rss for each in family) / 2**20
+                    # For an instant, a child that is about to become git looks like a second copy of its parent.
+                    peak, previous = max(peak, min(now, previous)), now
                 time.sleep(_WATCH_SECONDS)
         if child.returncode != self.code:
             raise SystemExit(f"{self.argv} exited {child.returncode}")

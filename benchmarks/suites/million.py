@@ -8,6 +8,8 @@ from benchmarks.suites.gate import HOOK, push_hook
 DAILY = (
     ("status", ""),
     ("log -n 20", ""),
+    ("log -n 20 --path src", ""),
+    ("log -n 20 --since '1 hour ago'", ""),
     ("show {learning}", ""),
     ("intent list -n 20", ""),
     ("why src/app.py", ""),

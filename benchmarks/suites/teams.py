@@ -19,6 +19,7 @@ def run(bench):
     count = 50 if bench.quick else 1000
     repo = bench.repo(bench.large, files=1000)
     judge_each(repo, write_commits(bench, repo, count))
+    bench.sh(repo, "ao rebuild")
     span = "origin/main..long"
     commands = [Timed([*AO, "gate", "range", span], repo), Timed(["git", "log", "--raw", span], repo), PYTHON_START]
     ours, log, start = bench.medians(commands, 9)
