@@ -13,7 +13,7 @@ from agentops.evidence.syntax.source import Source
 
 # For each kind of node that names a value, the fields that hold the name and the value.
 _DECLARATIONS = {
-    "assignment": ("left", "right"),
+    **dict.fromkeys(("assignment", "assignment_expression"), ("left", "right")),
     "field_definition": ("property", "value"),
     **dict.fromkeys(("variable_declarator", "public_field_definition"), ("name", "value")),
     **dict.fromkeys(("const_spec", "var_spec", "const_item", "static_item"), ("name", "value")),
@@ -69,9 +69,10 @@ def _values(source: Source) -> dict[str, Node]:
         if node.id in source.function_ids or node.type in _CONDITIONAL or source.is_unprobed(node):
             continue
         if node.type in _DECLARATIONS:
-            name, value = (field(node, each) for each in _DECLARATIONS[node.type])
-            if value and label(name).isidentifier() and not _NOT_A_SETTING.fullmatch(label(name)):
-                found.append((prefix + label(name), value))
+            target, value = (field(node, each) for each in _DECLARATIONS[node.type])
+            name = label(target).removeprefix("module.").removeprefix("exports.")
+            if value and name.isidentifier() and not _NOT_A_SETTING.fullmatch(name):
+                found.append((prefix + name, value))
             continue
         if scope := source.scope_name(node):
             prefix = f"{prefix}{scope}."

@@ -28,6 +28,7 @@ _WIRING = re.compile(
         | __all__\b [^=]* = [\s\w"',()\[\]]*
         | export\s* (?:\*[\w\s]* | \{[^}]*\}) \s* (?:from\s*\S+)? ;?
         | (?:const|let|var)\s [^=]* =\s* require\([^()]*\) [\w.]* ;?
+        | (?:module\.)?exports\. (?P<name>\w+) \s*=\s* (?P=name) ;?
         | (?:module\.)?exports [\w.]* \s*=\s* (?: \{[\w\s,]*\} | require\([^()]*\) [\w.]* ) ;? )"""
 )
 

@@ -1,6 +1,6 @@
 import pytest
 
-from agentops.evidence.syntax import constants, targets
+from agentops.evidence.syntax import constants, targets, without_imports
 
 
 @pytest.mark.parametrize(
@@ -13,6 +13,7 @@ from agentops.evidence.syntax import constants, targets
         ("a.py", "ROLES = ['admin']", "ROLES = ['admin', 'guest']", "ROLES", "ROLES = None"),
         ("a.py", "", "RETRIES = 3", "RETRIES", "RETRIES = 4"),
         ("a.js", "export const ROLE = 'admin'", "export const ROLE = 'guest'", "ROLE", "ROLE = 'admin'"),
+        ("a.js", "exports.MAX = 1", "exports.MAX = 9", "MAX", "MAX = 1"),
         ("a.ts", "class A { max = 1 }", "class A { max = 9 }", "A.max", "max = 1"),
         ("a.go", "package a\nconst Max = 1", "package a\nconst Max = 9", "Max", "Max = 1"),
         ("a.rs", "const MAX: u8 = 1;", "const MAX: u8 = 9;", "MAX", "u8 = 1"),
@@ -58,3 +59,7 @@ def test_what_no_test_could_tell_apart_is_left_alone(path, before, after):
 )
 def test_a_type_with_no_base_and_no_member_is_a_stub(path, code, is_empty):
     assert any(target.stub for target in targets(path, None, f"{code}\n".encode(), "/mark")) == is_empty
+
+
+def test_to_export_a_name_is_no_use_of_it():
+    assert without_imports("a.js", b"module.exports.fold = fold;\nexports.on = true;").strip() == b"exports.on = true;"
