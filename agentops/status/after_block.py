@@ -91,10 +91,11 @@ def _for_review(result: GateResult, verdict_id: str) -> str:
 
 
 def _for_commit(repo: Repo, uncovered: list[Uncovered]) -> str:
+    if any(each.code == "bad_policy" for each in uncovered):
+        return get_a_pass(current_intent(repo), uncovered)
     unstaged = background.start(lambda: changes.unstaged(repo))
     intent = current_intent(repo)
-    is_policy_broken = any(each.code == "bad_policy" for each in uncovered)
-    if is_policy_broken or unstaged().isdisjoint(each.path for each in uncovered):
+    if unstaged().isdisjoint(each.path for each in uncovered):
         return get_a_pass(intent, uncovered)
     command = _validate_command(intent, uncovered)
     # The index of `git commit -p` is gone once the commit is refused.
