@@ -75,13 +75,12 @@ def find(cache: Cache, table: str, query: str, limit: int, where: str = "1", *, 
     if not present:
         return []
     rare = _rarest(present, limit)
-    candidates = cache.rows(
-        f"SELECT words.rowid FROM words JOIN {table} d ON d.rowid = words.rowid WHERE words MATCH ? AND {where} "
-        f"ORDER BY bm25(words, {_OCCURRENCE + _TITLE}, {_OCCURRENCE}), d.clock DESC, d.id LIMIT ?",
-        " OR ".join(term.phrase for term in rare),
-        limit,
-    )
-    scores = {row: 0.0 for (row,) in candidates}
+    scores: dict[int, float] = {}
+    if rare[0].count > _MOST_SCORED and len(present) > 1:
+        # Even the rarest word is common. Its best matches would seldom have another, and scoring them all is slow.
+        scores = _candidates(cache, table, f"{present[0].phrase} AND {present[1].phrase}", where, limit)
+    if len(scores) < limit:
+        scores |= _candidates(cache, table, " OR ".join(term.phrase for term in rare), where, limit)
     if not scores:
         return []
     among = f"FROM words WHERE words MATCH ? AND +rowid IN ({', '.join(map(str, scores))})"
@@ -100,6 +99,17 @@ def find(cache: Cache, table: str, query: str, limit: int, where: str = "1", *, 
     best = max(scores.values())
     matches = [Match(row, score / best, held[row], whole) for row, score in scores.items()]
     return sorted(matches, key=lambda match: -match.relevance)
+
+
+def _candidates(cache: Cache, table: str, expression: str, where: str, limit: int) -> dict[int, float]:
+    """The rows of FTS5's best matches, each with a score of 0."""
+    rows = cache.rows(
+        f"SELECT words.rowid FROM words JOIN {table} d ON d.rowid = words.rowid WHERE words MATCH ? AND {where} "
+        f"ORDER BY bm25(words, {_OCCURRENCE + _TITLE}, {_OCCURRENCE}), d.clock DESC, d.id LIMIT ?",
+        expression,
+        limit,
+    )
+    return {row: 0.0 for (row,) in rows}
 
 
 def _terms(cache: Cache, query: str, loose: bool) -> list[_Term]:

@@ -337,3 +337,12 @@ def test_a_common_word_does_not_hide_a_rare_one_in_a_large_store(world, monkeypa
     rare = ledger(opened := repo.open()).append("rare", Learning("Flush the mailer queue"), current_actor(opened)).id
     assert found(repo, "flush mailer queue")[0] == rare
     assert len(found(repo, "flush mailer queue", limit=200)) == 151
+
+
+def test_the_learning_with_both_of_two_common_words_is_found_in_a_large_store(world, monkeypatch):
+    monkeypatch.setattr("agentops.state.fulltext._MOST_SCORED", 20)
+    repo = world.plain()
+    both = Learning("Flush the mailer before each deploy, or else it will lose the last batch")
+    both_id = ledger(opened := repo.open()).append("both", both, current_actor(opened)).id
+    seed(repo, *(Learning(f"{word} {number}") for number in range(150) for word in ("Flush", "Mailer", "Queue")))
+    assert found(repo, "mailer flush")[0] == both_id
