@@ -20,17 +20,20 @@ class AddedLines:
         self._ruled_out: dict[tuple[str, Change], set[State]] = {}
 
     def rule_out(self, path: str, was: State, now: Change) -> bool:
-        """Whether each state that verdicts lead to from `was` surely lacks a line that `now` adds."""
+        """Whether each state that valid verdicts lead to from `was` surely lacks a line that `now` adds."""
         added = self._added_by(now)
         ruled_out = self._ruled_out.setdefault((path, now), set())
         reached: list[State] = [was]
         for state in reached:
             for edge in self._chains.leaving(path, state):
                 after = edge.change.after
-                if len(reached) > _MOST_STATES or not self._lacks_one(after, added):
+                if len(reached) > _MOST_STATES:
                     return False
-                if after not in reached and after not in ruled_out:
-                    reached.append(after)
+                if self._lacks_one(after, added):
+                    if after not in reached and after not in ruled_out:
+                        reached.append(after)
+                elif not self._chains.grants.refusal(edge.verdict_id):
+                    return False
         ruled_out.update(reached)
         return True
 
