@@ -7,6 +7,7 @@ from typing import Generic, Protocol, TypeVar
 import msgspec
 
 _MOST_IN_MEMORY = 5000
+_CACHE_KIB = 48_000  # Enough for the index of a million rows, which is written in random order.
 
 
 class Dated(Protocol):
@@ -25,6 +26,7 @@ class Shelf(Generic[R]):
         self._in_memory: dict[str, R] = {}
         # Without a name, SQLite makes a temporary file, and only once its own cache is full.
         self._db = sqlite3.connect("")
+        self._db.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
         self._db.execute("CREATE TABLE shelf (id TEXT UNIQUE, time TEXT, row BLOB)")
 
     def add(self, row: R) -> None:
