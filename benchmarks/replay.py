@@ -21,7 +21,7 @@ from agentops import paths
 from agentops.events.rule import decide
 from agentops.events.verdict import Facts
 from agentops.evidence import syntax
-from agentops.evidence.kinds import claims_a_change
+from agentops.evidence.titles import claims_a_change
 from agentops.policy import DEFAULT_TESTS
 from benchmarks.harness import AO
 

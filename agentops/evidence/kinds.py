@@ -7,7 +7,6 @@ from agentops.events.intent import Intent, Kind
 from agentops.evidence import file_names, syntax, titles
 from agentops.evidence.changed_files import ChangedFile, ChangedFiles, Role
 from agentops.evidence.reverts import reverted_commit
-from agentops.evidence.titles import claims_a_change as claims_a_change
 
 _VERSION_FIELD = re.compile(rb"""(?m)^\s*"?version"?\s*[=:]\s*["']?v?\d[\w.+-]*""")
 _HOLD_THE_VERSION = ("pyproject.toml", "setup.cfg", "package.json", "Cargo.toml")

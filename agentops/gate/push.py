@@ -3,6 +3,7 @@
 import contextlib
 import re
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec.structs import replace
@@ -17,8 +18,10 @@ from agentops.git.repo import Repo
 from agentops.state import trunks
 from agentops.state.trunks import Branches, Trunks
 from agentops.state.verdict_index import VerdictIndex
-from agentops.store import sync
 from agentops.store.event import short
+
+if TYPE_CHECKING:
+    from agentops.store.sync import Synced
 
 # Other refs hold notes and the data of other tools, not code.
 _CODE_REFS = ("refs/heads/", "refs/tags/", "refs/for/")
@@ -122,7 +125,7 @@ def _unless_zero(object_id: str) -> str | None:
     return object_id if object_id.strip("0") else None
 
 
-def _sync_or_warn(step: Callable[[], sync.Synced], warnings: list[str]) -> sync.Synced | None:
+def _sync_or_warn(step: Callable[[], "Synced"], warnings: list[str]) -> "Synced | None":
     try:
         synced = step()
     except AgentOpsError as error:

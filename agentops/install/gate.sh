@@ -62,6 +62,10 @@ run_script() {
 # Unless all is exactly as noted, the gate is asked.
 is_remembered() {
   [ "$hook" = pre-commit ] && [ ! -e "$here/../shallow" ] && [ -z "${AGENTOPS_BORROWED_LEDGER-}" ] || return
+  # Each new event is written to the journal, and still counts if a forced fetch has put the refs back.
+  for journal in "$here"/../agentops/local/journal-*; do
+    [ ! "$journal" -nt "$here/answer" ] || return
+  done
   { read -r tree && read -r noted && now=$(git cat-file --batch-check='%(objectname)'); } <"$here/answer" || return
   set -- $now
   [ -n "$noted" ] && [ "$*" = "$noted" ] &&

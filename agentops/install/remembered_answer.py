@@ -14,7 +14,8 @@ from agentops.git.repo import Repo
 from agentops.install import hook_files
 from agentops.install.hook_script import INSTALL_FOLDER
 
-# A forced fetch can put the ledger's ref back where it was, while the newer events still count. Its reflog shows that.
+# A forced fetch can put the ledger's ref back where it was, while the newer events still count. Its reflog shows that,
+# also where the times of files are too coarse for the check that gate.sh makes of the journal.
 _NAMES = ("HEAD", "MERGE_HEAD", DEFINITION.ref, f"{DEFINITION.ref}@{{1}}", *DEFINITION.fetched_refs)
 
 

@@ -76,9 +76,9 @@ def test_any_difference_is_left_to_the_gate(world, no_python):
         assert not is_remembered(ann, no_python), damaged
     ann.write(NOTE, note)
 
-    ann.git("update-ref", "refs/old", tip)
+    ann.sh(f"git update-ref refs/older {tip}^ && git update-ref refs/old {tip}")
     ann.ao("revoke", verdict["id"], "-m", "Wrong")
-    ann.git("fetch", "-q", ".", f"+refs/old:{LEDGER}")
+    ann.sh(f"git fetch -q . +refs/older:{LEDGER} && git fetch -q . +refs/old:{LEDGER}")
     assert ann.tip() == tip
     assert "revoked" in ann.blocked("commit", "-m", "Revoked")
 
