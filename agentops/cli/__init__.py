@@ -12,17 +12,22 @@ def main() -> None:
         from agentops.agents.hooks import dispatch
 
         dispatch.main(sys.argv[2])
+    opening = None
+    # Prompts and editors ask for the status all day, and loading click would add a fifth to its time.
+    if sys.argv[1:] in (["status"], ["status", "--json"]):
+        from agentops.state import moment
+
+        opening = moment.start_opening()
     from agentops.process import startup
 
     startup.import_msgspec_alone()
     startup.interrupt_on_signals()
     from agentops.render.output import exit_code_of, leave
 
-    # Prompts and editors ask for the status all day, and loading click would add a fifth to its time.
-    if sys.argv[1:] in (["status"], ["status", "--json"]):
+    if opening:
         from agentops.cli import status
 
-        leave(exit_code_of(lambda: status.show(as_json="--json" in sys.argv)))
+        leave(exit_code_of(lambda: status.show(opening, as_json="--json" in sys.argv)))
     from agentops.cli.root import run
 
     leave(run())

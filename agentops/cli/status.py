@@ -4,8 +4,8 @@ from agentops.render import output
 from agentops.state import moment
 
 
-def show(*, refresh: bool = False, as_json: bool = False) -> int:
-    repo = moment.open_repo()
+def show(opening: moment.Opening | None = None, *, refresh: bool = False, as_json: bool = False) -> int:
+    repo = moment.open_repo(opening)
     from agentops.render.status import words
     from agentops.status.overview import status
 

@@ -11,16 +11,16 @@ from agentops.render.gate import report
 from agentops.state import moment
 
 
-def main(arguments: list[str]) -> int:
+def main(arguments: list[str], opening: moment.Opening | None = None) -> int:
     # A server takes no orders from its environment.
     if os.environ.get("AGENTOPS_HOOKS_DISABLED") == "1" and arguments[:1] != ["pre-receive"]:
         return 0
-    return output.exit_code_of(lambda: _run(*arguments))
+    return output.exit_code_of(lambda: _run(opening, *arguments))
 
 
-def _run(hook: str = "", remote: str = "", *_: str) -> int:
+def _run(opening: moment.Opening | None, hook: str = "", remote: str = "", *_: str) -> int:
     if hook in ("pre-commit", "pre-merge-commit"):
-        repo = moment.open_repo()
+        repo = moment.open_repo(opening)
         return report(repo, gate.gate_commit(repo))
     repo = Repo.open()
     if hook == "pre-push":

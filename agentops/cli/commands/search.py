@@ -7,6 +7,7 @@ from agentops.events.learning import Kind
 from agentops.git.repo import Repo
 from agentops.process import background
 from agentops.render import knowledge, output
+from agentops.state import moment
 from agentops.wording import plural
 
 
@@ -64,7 +65,7 @@ def command(
         return
     if not query and not path:
         raise click.UsageError("Give a query or --path.")
-    repo = Repo.open().at_one_moment()
+    repo = moment.open_without_policy()
     background.start(repo.head)
     from agentops.knowledge.search import search
 
