@@ -14,7 +14,10 @@ if TYPE_CHECKING:
     from agentops.git.library_merge import LibraryMerger
 
 MAX_MERGE_BYTES = 32 << 20
+# A search reads and merges the same versions again and again. It keeps many small ones, and a few of any size.
 _KEPT = 6
+_KEPT_SMALL = 64
+_SMALL_BYTES = 256 << 10
 # Importing pygit2 takes as long as this many merges by git. After that it is the quicker one, for small files.
 _MERGES_BEFORE_LIBRARY = 30
 _LIBRARY_BYTES = 30_000
@@ -33,14 +36,23 @@ class Blobs:
     def __init__(self, repo: Repo) -> None:
         self._repo = repo
         self._cleanup = contextlib.ExitStack()
+        self._reader_cleanup = self._cleanup.enter_context(contextlib.ExitStack())
         self._reader: plain.Child | None = None
         self._merges = 0
         self._in_files: dict[str, bytes] = {}
-        # A search merges many old versions against the same two new ones.
-        self.read = functools.lru_cache(_KEPT)(self._read)
+        self._small: dict[str, bytes] = {}
+        self._read_recent = functools.lru_cache(_KEPT)(self._read)
+        self._merge_small = functools.lru_cache(_KEPT_SMALL)(self._merge)
 
     def close(self) -> None:
         self._cleanup.close()
+
+    def read(self, blob: str) -> bytes | None:
+        """None when the blob is not on this disk. This never asks the remote of a partial clone."""
+        content = self._small.get(blob) or self._read_recent(blob)
+        if content and len(content) < _SMALL_BYTES and len(self._small) < _KEPT_SMALL:
+            self._small[blob] = content
+        return content
 
     def merge(self, base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
         """The clean three-way merge, or None on a conflict."""
@@ -50,21 +62,25 @@ class Blobs:
             return ours
         if any(b"\0" in side or len(side) > MAX_MERGE_BYTES for side in (base, ours, theirs)):
             return None
-        self._merges += 1
-        if self._merges > _MERGES_BEFORE_LIBRARY and len(base) < _LIBRARY_BYTES:
-            return self._library.merge(base, ours, theirs)
-        return self._merge_file(base, ours, theirs)
+        if max(len(base), len(ours), len(theirs)) < _SMALL_BYTES:
+            return self._merge_small(base, ours, theirs)
+        return self._merge(base, ours, theirs)
 
     def merge_union(self, base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
         """What `merge=union` makes: where the sides conflict, ours and then theirs."""
         return self._merge_file(base, ours, theirs, "--union")
 
+    def _merge(self, base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
+        self._merges += 1
+        if self._merges > _MERGES_BEFORE_LIBRARY and len(base) < _LIBRARY_BYTES:
+            return self._library.merge(base, ours, theirs)
+        return self._merge_file(base, ours, theirs)
+
     def _read(self, blob: str) -> bytes | None:
-        """None when the blob is not on this disk. This never asks the remote of a partial clone."""
         if not commits.is_id(blob):
             return None
         if self._reader is None:
-            self._reader = self._cleanup.enter_context(self._repo.offline().started("cat-file", "--batch"))
+            self._reader = self._reader_cleanup.enter_context(self._repo.offline().started("cat-file", "--batch"))
         assert self._reader.stdin and self._reader.stdout
         os.write(self._reader.stdin.fileno(), f"{blob}\n".encode())
         header = self._reader.stdout.readline().split()
@@ -74,7 +90,9 @@ class Blobs:
             content = self._reader.stdout.read(int(header[2]))
             if self._reader.stdout.read(1):
                 return content if header[1] == b"blob" else None
-        self._reader = None  # Git has given up on a corrupt object, or on one that it may not fetch.
+        # Git has given up on a corrupt object, or on one that it may not fetch.
+        self._reader_cleanup.close()
+        self._reader = None
         return None
 
     def _merge_file(self, base: bytes, ours: bytes, theirs: bytes, *options: str) -> bytes | None:
@@ -88,6 +106,9 @@ class Blobs:
     def _file_with(self, name: str, content: bytes) -> str:
         path = os.path.join(self._folder, name)
         if self._in_files.get(name) != content:
+            # Some file systems write a file to the disk at once when it is overwritten.
+            if name in self._in_files:
+                os.unlink(path)
             with open(path, "wb") as file:
                 file.write(content)
             self._in_files[name] = content

@@ -1,6 +1,7 @@
 """The three ways in which the gate decides about a merge must agree: git, pygit2 and the look at added lines."""
 
 import contextlib
+import os
 import random
 
 from agentops.git.blobs import Blobs
@@ -43,3 +44,15 @@ def test_blobs_are_read_after_one_that_is_missing_or_corrupt(repo):
     with contextlib.closing(Blobs(opened)) as blobs:
         found = [blobs.read(each) for each in ("0" * 39 + "1", opened.head(), "HEAD:src/a.txt", bad, good)]
     assert found == [None, None, None, None, b"good\n"]
+
+
+def test_blobs_that_a_partial_clone_lacks_leave_no_files_open(world, ann):
+    world.origin.git("config", "uploadpack.allowFilter", "true")
+    lacking = ann.git("rev-parse", "HEAD:src/a.txt", "HEAD:.agentops.toml").split()
+    partial = world.clone("partial", "--filter=blob:none", "--no-checkout", init=False)
+
+    with contextlib.closing(Blobs(partial.open())) as blobs:
+        open_before = len(os.listdir("/dev/fd"))
+        assert [blobs.read(blob) for blob in lacking] == [None, None]
+        # One reader may still be running, with its two pipes.
+        assert len(os.listdir("/dev/fd")) <= open_before + 2
