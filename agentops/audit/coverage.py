@@ -102,10 +102,17 @@ def described(nodes: Iterable[CommitNode], found: dict[str, Coverages]) -> list[
 class Auditor:
     """Looks at the history of `tip`. `start` is where the range begins, and `only` narrows it to some paths."""
 
-    def __init__(self, event_index: EventIndex, tip: str, start: str | None = None, only: Sequence[str] = ()):
+    def __init__(
+        self,
+        event_index: EventIndex,
+        tip: str,
+        start: str | None = None,
+        only: Sequence[str] = (),
+        verdict_index: VerdictIndex | None = None,
+    ) -> None:
         self.event_index = event_index
         self.repo = event_index.repo
-        self.verdict_index = VerdictIndex(self.repo)
+        self.verdict_index = verdict_index or VerdictIndex(self.repo)
         self.tip = tip
         self.start = start
         self.only = only

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 import msgspec
@@ -24,6 +24,7 @@ from agentops.state.event_index import EventIndex, Filter, Summary
 from agentops.state.items import Items
 from agentops.state.memo import Memo
 from agentops.state.verdict_index import VerdictIndex
+from agentops.state.verdict_reads import Reads, RecordingVerdictIndex
 from agentops.store.event import Body, Event, fingerprint
 
 # A trace is read by a person, and takes the same time however long the history is.
@@ -49,6 +50,21 @@ class Trace(msgspec.Struct, frozen=True):
     more: bool = False
     line: str | None = None
     shallow: bool = False
+
+
+class _Answer(msgspec.Struct, frozen=True):
+    """What the gate said of some commits, and what it read of the verdict index for that."""
+
+    found: dict[str, Coverages]
+    revision: int
+    reads: Reads
+
+
+class _Auditor(Auditor):
+    verdict_index: RecordingVerdictIndex
+
+    def __init__(self, event_index: EventIndex, tip: str, only: Sequence[str] = ()) -> None:
+        super().__init__(event_index, tip, only=only, verdict_index=RecordingVerdictIndex(event_index.repo))
 
 
 def why(repo: Repo, target: str) -> Trace:
@@ -77,7 +93,7 @@ def why(repo: Repo, target: str) -> Trace:
 def _of_commit(event_index: EventIndex, commit: str) -> Trace:
     repo, head = event_index.repo, event_index.repo.head()
     tip = head if head and history.is_ancestor(repo, commit, head) else commit
-    commits = _covered(Auditor(event_index, tip), graph.walk(repo, [commit], "-1"))
+    commits = _covered(_Auditor(event_index, tip), graph.walk(repo, [commit], "-1"))
     links = [event_index.find(each) for each in event_index.mentioning(ImportedLink.type, commit)]
     intents, tree = trace_tree.build(event_index, [*_grants(commits), *links], commits)
     return Trace("commit", commit, commit, commits[0].changes, commits, intents, tree)
@@ -93,7 +109,7 @@ def _of_path(event_index: EventIndex, name: str) -> Trace | None:
     events, more = event_index.latest_on(path, _EVENTS)
     if not (nodes or shallow or events or os.path.lexists(name)):
         return None
-    commits = _covered(Auditor(event_index, head, only=[path]), nodes) if head and nodes else []
+    commits = _covered(_Auditor(event_index, head, only=[path]), nodes) if head and nodes else []
     recent = list(dict.fromkeys(each.intent or each.id for each in events))[:_NEWEST]
     shown = [each for each in events if each.type == Learning.type or (each.intent or each.id) in recent]
     intents, tree = trace_tree.build(event_index, [*_grants(commits), *shown], commits, among=recent)
@@ -113,7 +129,7 @@ def _of_line(event_index: EventIndex, name: str, number: int) -> Trace | None:
     shallow = origin.commit in repo.shallow
     commits = []
     if origin.commit and head and not shallow:
-        commits = _covered(Auditor(event_index, head, only=[origin.path]), graph.walk(repo, [origin.commit], "-1"))
+        commits = _covered(_Auditor(event_index, head, only=[origin.path]), graph.walk(repo, [origin.commit], "-1"))
         grants = _grants(commits)
         blocking = [event_index.find(each.blocked_by) for each in commits[0].changes if each.blocked_by]
         events = _adding(event_index, grants, origin) or [*grants, *blocking]
@@ -174,23 +190,24 @@ def _grants(commits: list[AuditedCommit]) -> list[Summary]:
     return [grant for commit in commits for change in commit.changes for grant in change.by]
 
 
-def _covered(auditor: Auditor, nodes: list[CommitNode]) -> list[AuditedCommit]:
+def _covered(auditor: _Auditor, nodes: list[CommitNode]) -> list[AuditedCommit]:
     with contextlib.closing(auditor.verdict_index):
         return described(nodes, _remembered(auditor, nodes))
 
 
-def _remembered(auditor: Auditor, nodes: list[CommitNode]) -> dict[str, Coverages]:
-    """The search for a carried verdict is slow. Its answer holds until the verdicts change or a branch moves."""
-    repo = auditor.repo
+def _remembered(auditor: _Auditor, nodes: list[CommitNode]) -> dict[str, Coverages]:
+    """The search for a carried verdict is slow. Its answer holds until a branch moves or an event bears on it."""
+    repo, verdict_index = auditor.repo, auditor.verdict_index
     key = fingerprint([[node.id for node in nodes], auditor.only])
-    # Read before the answer is worked out, so that an event which arrives meanwhile makes it stale.
-    verdicts = auditor.verdict_index.revision()
-    world = (__version__, verdicts, auditor.tip, repo.head(), auditor.branches, sorted(repo.shallow))
-    stamp = fingerprint(world).encode()
+    stamp = fingerprint((__version__, auditor.tip, repo.head(), auditor.branches, sorted(repo.shallow))).encode()
+    # Read before the answer is worked out, so that an event which arrives meanwhile is looked at next time.
+    revision = verdict_index.revision()
     with contextlib.closing(Memo(repo)) as memo:
         if (known := memo.get("coverage", key) or b"").startswith(stamp):
             with contextlib.suppress(msgspec.DecodeError):
-                return msgspec.json.decode(known.removeprefix(stamp), type=dict[str, Coverages])
+                answer = msgspec.json.decode(known.removeprefix(stamp), type=_Answer)
+                if answer.revision == revision or verdict_index.finds_the_same(answer.reads):
+                    return answer.found
         found = auditor.alone(nodes)
         # Where a shallow clone ends, each commit's own answer is all that can be given.
         with contextlib.suppress(IncompleteHistory):
@@ -200,7 +217,7 @@ def _remembered(auditor: Auditor, nodes: list[CommitNode]) -> dict[str, Coverage
             for changes in found.values()
             for each in changes.values()
         ):
-            memo.put("coverage", key, stamp + msgspec.json.encode(found))
+            memo.put("coverage", key, stamp + msgspec.json.encode(_Answer(found, revision, verdict_index.reads())))
     return found
 
 
@@ -252,7 +269,7 @@ def _resting_on(event_index: EventIndex, event: Event[Body], *tips: str) -> list
     touched = graph.walk(repo, [*tips, *after], "--topo-order", touching=list(left)[:100]) if left else []
     if not touched:
         return []
-    auditor = Auditor(event_index, touched[0].id, only=list(left))
+    auditor = _Auditor(event_index, touched[0].id, only=list(left))
     found = []
     for node in [node for node in reversed(touched) if node.id not in repo.shallow][:_LANDING_TRIES]:
         (commit,) = _covered(auditor, [node])

@@ -1,6 +1,7 @@
 """`ao why`, `ao audit` and `ao export`, beside Python's start and plain `git log`."""
 
 import time
+from functools import partial
 
 from agentops.events.intent import Criterion, Intent
 from agentops.events.ledger import LEDGER_REF, ledger
@@ -14,11 +15,14 @@ from benchmarks.harness import AO, PYTHON_START, Timed
 
 START = "Python's start"
 HOT = "src/app.py"
+OTHER = "src/other.py"
 
 
 def run(bench):
     commits = 20 if bench.quick else 200
     repos = [bench.repo(events) for events in bench.sizes]
+    for repo in repos:
+        bench.sh(repo, f"echo 'other = 1' > {OTHER} && git add -A && ao waive -m Other && git commit -qm Other")
     verdicts = [judged_history(repo, commits)[commits // 2] for repo in repos]
 
     def at_each_size(*arguments):
@@ -48,11 +52,14 @@ def run(bench):
     for repo in repos:
         bench.sh(repo, f"echo unjudged >> {HOT} && git commit -qam Unjudged --no-verify")
     bench.compare("`ao why` on a hot file that is uncovered", at_each_size("why", HOT), START, PYTHON_START, 10)
-    anew = tuple(
-        Timed([*AO, "why", HOT], repo, before=lambda repo=repo: bench.sh(repo, "ao handoff new Moved"))
-        for repo in repos
-    )
-    bench.compare("the same, first call after a new event", anew, START, PYTHON_START, 12)
+    for which, path in (("another file", OTHER), ("that file", HOT)):
+        anew = tuple(Timed([*AO, "why", HOT], repo, before=partial(new_verdict, bench, repo, path)) for repo in repos)
+        bench.compare(f"the same, first call after a verdict on {which}", anew, START, PYTHON_START, 12)
+
+
+def new_verdict(bench, repo, path):
+    """A PASS on a comment that is never committed."""
+    bench.sh(repo, f"echo '# {time.time_ns()}' >> {path} && ao validate -m Comment --base HEAD && git reset -q --hard")
 
 
 def judged_history(folder, count):

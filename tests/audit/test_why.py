@@ -74,7 +74,7 @@ def test_a_busy_folder_and_a_quiet_one_both_show_their_newest_intents(repo):
         assert [each["id"] for each in repo.ao("why", folder, "--json").json["intents"]] == newest
 
 
-def test_a_slow_answer_is_remembered_until_the_verdicts_change(repo):
+def test_a_slow_answer_is_remembered_until_an_event_bears_on_it(repo):
     def asked():
         ran = repo.run(sys.executable, "-I", "-X", "importtime", "-m", "agentops", "why", "src/a.txt", "--json")
         return ran.json["coverage"][0]["status"], "agentops.gate.carry" in ran.err
@@ -89,8 +89,13 @@ def test_a_slow_answer_is_remembered_until_the_verdicts_change(repo):
     assert [asked(), asked()] == [("carried", True), ("carried", False)]
     repo.ao("handoff", "new", "Means nothing to the gate")
     assert asked() == ("carried", False)
+    repo.write("src/other.txt", "Another path\n")
+    repo.ao("waive", "-m", "Elsewhere")
+    assert asked() == ("carried", False)
     repo.ao("revoke", verdict, "-m", "Wrong")
     assert [asked(), asked()] == [("uncovered", True), ("uncovered", False)]
+    repo.ao("waive", "-m", "This very change", "--range", "main..topic")
+    assert asked()[0] == "waived"
 
 
 def test_a_line_leads_to_its_own_intent_through_a_squash_and_a_rename(repo):
