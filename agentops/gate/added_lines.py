@@ -20,20 +20,24 @@ class AddedLines:
         self._ruled_out: dict[tuple[str, Change], set[State]] = {}
 
     def rule_out(self, path: str, was: State, now: Change) -> bool:
-        """Whether each state that valid verdicts lead to from `was` surely lacks a line that `now` adds."""
+        """Whether `now` is surely no carried form of an edit that passed from `was`.
+
+        This follows the verdicts from `was`, and finds that each state which they lead to lacks a line that `now` adds.
+        """
         added = self._added_by(now)
+        # The states from which an earlier call has already followed all verdicts.
         ruled_out = self._ruled_out.setdefault((path, now), set())
         reached: list[State] = [was]
         for state in reached:
             for edge in self._chains.leaving(path, state):
-                after = edge.change.after
                 if len(reached) > _MOST_STATES:
                     return False
-                if self._lacks_one(after, added):
-                    if after not in reached and after not in ruled_out:
-                        reached.append(after)
-                elif not self._chains.grants.refusal(edge.verdict_id):
+                passed = edge.change.after
+                may_match = not self._lacks_one(passed, added)
+                if may_match and not self._chains.grants.refusal(edge.verdict_id):
                     return False
+                if not may_match and passed not in reached and passed not in ruled_out:
+                    reached.append(passed)
         ruled_out.update(reached)
         return True
 
@@ -45,20 +49,26 @@ class AddedLines:
 
     def _added_by(self, change: Change) -> set[bytes]:
         if change not in self._added:
-            before, after = self._lines(change.before), self._lines(change.after)
-            self._added[change] = set() if before is None or after is None else after - before
+            before, after = self._content(change.before), self._content(change.after)
+            if before is None or after is None:
+                self._added[change] = set()
+            else:
+                self._added[change] = set(after.splitlines()).difference(before.splitlines())
         return self._added[change]
 
     def _lacks_one(self, state: State, added: set[bytes]) -> bool:
         if self._lacked.get(state) in added:
             return True
-        lines = self._lines(state) if added else None
-        if lines is None or added <= lines:
+        content = self._content(state) if added else None
+        if content is None:
             return False
-        self._lacked[state] = min(added - lines)
-        return True
+        # Searching for one line is much quicker than splitting the file, and it nearly always decides.
+        longest = max(added, key=len)
+        lacked = {longest} if longest not in content else added.difference(content.splitlines())
+        if lacked:
+            self._lacked[state] = min(lacked)
+        return bool(lacked)
 
-    def _lines(self, state: State) -> set[bytes] | None:
-        """None if this clone does not have the content."""
-        content = self._reconstructor.content_here(state) if state else b""
-        return None if content is None else set(content.splitlines())
+    def _content(self, state: State) -> bytes | None:
+        """None if this clone does not have it."""
+        return self._reconstructor.content_here(state) if state else b""

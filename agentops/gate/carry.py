@@ -14,13 +14,16 @@ import collections
 import functools
 from collections.abc import Callable, Iterator
 
+import msgspec
+
 from agentops.gate.added_lines import AddedLines
 from agentops.gate.chain import Chains, State
 from agentops.gate.reasons import Reason
 from agentops.gate.reconstruct import EditReconstructor
 from agentops.git import attributes, changes
 from agentops.git.changes import Change, CommitChange
-from agentops.state.verdict_index import RECENT_VERDICTS, Edge
+from agentops.state.memo import Memo
+from agentops.state.verdict_index import RECENT_VERDICTS, Edge, IndexedVerdict
 
 # These bound the work for a path, however many verdicts and commits it has had.
 _RENAME_WINDOW = 1000
@@ -51,11 +54,15 @@ class RebaseMatcher:
         self._start = start
         self._tips = tips
         self._wanted = wanted
+        self._memo = Memo(self._repo)
         self._added_lines = AddedLines(chains, reconstructor)
         self._renames = functools.cache(functools.partial(changes.renames, self._repo))
         self._old_names = functools.cache(self._find_old_names)
         self._recent = functools.cache(self._recent_edits)
         self._added_by: dict[str, set[str]] = {}
+
+    def close(self) -> None:
+        self._memo.close()
 
     def find(self, change: Change) -> list[Edge] | None:
         for case in (self._one_edit, self._several_edits, self._moved_file, self._stacked_edit):
@@ -105,7 +112,7 @@ class RebaseMatcher:
             return None
         verdict = self._verdict_index.get(edges[-1].verdict_id)
         assert verdict
-        if not self._reconstructor.is_published(path, was):
+        if not self._is_published(path, was, verdict):
             self.near_misses[change.path] = Reason("unpublished_base", verdict)
             return None
         # The verdict is spent if the edit landed, in this form or another carried one, and was undone.
@@ -117,14 +124,32 @@ class RebaseMatcher:
                 return None
         return edges
 
+    def _is_published(self, path: str, was: str, verdict: IndexedVerdict) -> bool:
+        """Usually a commit since the verdict replaced that content, and those commits have been read already."""
+        since = self._chains.path_history.since(verdict, path) if self._start in self._tips else []
+        return any(step.before == was for step in since) or self._reconstructor.is_published(path, was)
+
     def _names(self, path: str) -> Iterator[str]:
         """The path, then the names that it had before upstream moved it."""
         yield path
         yield from self._old_names(path)
 
     def _find_old_names(self, path: str) -> list[str]:
-        names = []
+        """Following a rename takes three runs of git, so the names are remembered where no history is missing."""
         commit = self._created_in.get(path)
+        if not commit:
+            return []
+        if self._repo.shallow or self._reconstructor.is_partial_clone:
+            return self._follow_renames(commit, path)
+        if known := self._memo.get("old names", f"{commit} {path}"):
+            return msgspec.json.decode(known, type=list[str])
+        names = self._follow_renames(commit, path)
+        if names:
+            self._memo.put("old names", f"{commit} {path}", msgspec.json.encode(names))
+        return names
+
+    def _follow_renames(self, commit: str | None, path: str) -> list[str]:
+        names = []
         while commit and (old := self._renames(commit).get(path)):
             path = old
             names.append(path)
@@ -242,26 +267,35 @@ class RebaseMatcher:
         """No commit holds the content that the edit passed on. It is recovered from the landed form of the other."""
         if not (change.before and change.after and self._start):
             return None
-        recent = self._recent(change.path)
-        built_on = {edit.before for edit in recent}
-        beneath = [edit for edit in dict.fromkeys(recent) if edit.before and edit.after in built_on]
-        if not beneath:
+        beneath = self._edits_with_lost_result(change.path)
+        if not beneath or self._cannot_rest_on(beneath, change):
             return None
-        landed = self._landed.get(change.path, [])
-        in_history = {state for step in landed for state in (step.before, step.after)}
-        lost = [edit for edit in beneath if edit.after not in in_history][:_LOST_BASES]
-        ruled_out = (self._added_lines.rule_out(change.path, edit.after, change) for edit in lost)
-        if change.path not in self._committed_states and all(ruled_out):
-            return None
-        recovered = [edit for edit in reversed(lost) if self._recover(edit, landed[:_LOST_BASES])]
+        # Oldest first, since each edit of a stack starts from the result of the one before.
+        recovered = [edit for edit in reversed(beneath) if self._recover_result(edit)]
         if not recovered:
             return None
         return self._one_edit(change) or self._several_edits(change)
 
-    def _recover(self, edit: Change, landed: list[Change]) -> bool:
-        return self._reconstructor.recover(
-            edit, (step for step in landed if self._added_lines.may_be_carried(edit, step))
-        )
+    def _edits_with_lost_result(self, path: str) -> list[Change]:
+        """The edits on whose result another edit passed, although no commit before the start has it. Newest first."""
+        recent = self._recent(path)
+        built_on = {edit.before for edit in recent}
+        beneath = [edit for edit in dict.fromkeys(recent) if edit.before and edit.after in built_on]
+        if not beneath:
+            return []
+        in_history = {state for step in self._landed.get(path, []) for state in (step.before, step.after)}
+        return [edit for edit in beneath if edit.after not in in_history][:_LOST_BASES]
+
+    def _cannot_rest_on(self, beneath: list[Change], change: Change) -> bool:
+        """The added lines can tell only for a single edit. A change made of several commits may hold several."""
+        if change.path in self._committed_states:
+            return False
+        return all(self._added_lines.rule_out(change.path, edit.after, change) for edit in beneath)
+
+    def _recover_result(self, edit: Change) -> bool:
+        landed = self._landed.get(edit.path, [])[:_LOST_BASES]
+        likely = (step for step in landed if self._added_lines.may_be_carried(edit, step))
+        return self._reconstructor.recover(edit, likely)
 
     # What the cases share
 

@@ -122,9 +122,10 @@ class _Search:
         for origin, chains in self._searches:
             wanted = self._open_changes(origin)
             matcher = RebaseMatcher(chains, self._reconstructor, origin.commit, self._request.tips, wanted)
-            for change in wanted.values():
-                if edges := matcher.find(change):
-                    self._accept(origin, Covered(change, "carried", verdicts_of(edges)))
+            with contextlib.closing(matcher):
+                for change in wanted.values():
+                    if edges := matcher.find(change):
+                        self._accept(origin, Covered(change, "carried", verdicts_of(edges)))
             self._near_misses |= matcher.near_misses
 
     def try_parts(self) -> None:

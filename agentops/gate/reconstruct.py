@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
-from agentops.git import history
 from agentops.git.blobs import Blobs, blob_id
 from agentops.git.changes import Change, blob_of
 from agentops.git.repo import Repo
@@ -26,7 +25,13 @@ class EditReconstructor:
 
     def is_published(self, path: str, state: str) -> bool:
         """Content that only this clone has must not decide anything, or clones would answer differently."""
-        return blob_of(state) in self._recovered or history.held(self._repo, self._published, path, blob_of(state))
+        from agentops.gate import published
+
+        blob = blob_of(state)
+        if blob in self._recovered:
+            return True
+        question = ("published", frozenset(self._published), path, blob)
+        return self._repo.once(question, lambda: published.is_published(self._repo, self._published, path, blob))
 
     def content_here(self, state: str) -> bytes | None:
         """None if it is not on this disk."""
@@ -124,12 +129,12 @@ class EditReconstructor:
 
     def _content(self, path: str, state: str) -> bytes | None:
         content = self.content_here(state)
-        if content is None and self._partial and self.is_published(path, state):
+        if content is None and self.is_partial_clone and self.is_published(path, state):
             return self._repo.read(blob_of(state))
         return content
 
     @cached_property
-    def _partial(self) -> bool:
+    def is_partial_clone(self) -> bool:
         return any(key.endswith((".promisor", ".partialclone")) for key in self._repo.settings)
 
 

@@ -1,10 +1,11 @@
 """Questions about the commit graph."""
 
+import contextlib
 import os
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Generator, Iterable, Sequence
 
 from agentops import paths
-from agentops.errors import AgentOpsError, IncompleteHistory
+from agentops.errors import AgentOpsError, GitError, IncompleteHistory
 from agentops.git.repo import Repo
 
 _BRANCHES = ("refs/heads/", "refs/remotes/")
@@ -63,9 +64,22 @@ def touching(repo: Repo, path: str, *arguments: str) -> list[str]:
 
 def held(repo: Repo, revisions: Iterable[str], path: str, blob: str) -> bool:
     """Whether the path ever had this content in the history of the revisions."""
-    search = ("--no-show-signature", "--no-follow", "--no-patch", "--root", "--diff-merges=first-parent", "--format=%H")
-    asked = ("log", "-1", *search, f"--find-object={blob}", *sorted(set(revisions)), "--", paths.native(path))
-    return bool(repo.once(asked, lambda: repo.run(*asked)))
+    with contextlib.closing(blobs_held(repo, revisions, path)) as blobs:
+        return blob in blobs
+
+
+def blobs_held(repo: Repo, revisions: Iterable[str], path: str) -> Generator[str, None, None]:
+    """The contents of a path before and after each commit that changed it. Close it to stop the walk early."""
+    plain = ("--no-show-signature", "--no-follow", "--no-renames", "--ignore-missing", "--format=%H")
+    diffs = ("--raw", "--no-abbrev", "--root", "--diff-merges=first-parent")
+    asked = ("log", *plain, *diffs, *sorted(set(revisions)), "--", paths.native(path))
+    with repo.with_env(GIT_FLUSH="1").started(*asked) as log:
+        assert log.stdout
+        for line in log.stdout:
+            if line.startswith(b":"):
+                yield from map(bytes.decode, line.split()[2:4])
+        if log.wait():
+            raise GitError(f"git cannot read the history of {path}; to see why, run: git fsck")
 
 
 def parse_range(repo: Repo, text: str) -> tuple[str, str]:
