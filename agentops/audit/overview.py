@@ -1,6 +1,5 @@
 """What the ledger says about the work in an audit: its intents with their evidence, and the learnings."""
 
-import contextlib
 from collections import Counter
 
 import msgspec
@@ -17,7 +16,8 @@ from agentops.events.ledger import ledger
 from agentops.events.verdict import Verdict
 from agentops.git.repo import Repo
 from agentops.state.event_index import EventIndex
-from agentops.state.validity import Validity, in_force
+from agentops.state.indexes import CACHED, Indexes
+from agentops.state.validity import Validity
 from agentops.store.event import Body, Event
 
 
@@ -70,10 +70,10 @@ class Overview(msgspec.Struct, frozen=True):
     verdicts: dict[tuple[str, str], int]
 
 
-def overview(repo: Repo, audit: Audit, *, whole_ledger: bool = False) -> Overview:
+def overview(repo: Repo, audit: Audit, *, whole_ledger: bool = False, indexes: Indexes = CACHED) -> Overview:
     """The intents behind the audited commits, or all of them."""
     types = [kind.type for kind in (Intent, Verdict, Closure, Learning, ImportedVerdict)]
-    with contextlib.closing(EventIndex(repo)) as event_index, in_force(repo) as validity:
+    with indexes.opened(repo) as (event_index, validity):
         if whole_ledger:
             wanted = event_index.commits_in_order(types)
         elif behind := _intents_behind(event_index, audit):

@@ -1,6 +1,5 @@
 """The audit of a range of commits."""
 
-import contextlib
 from collections import Counter
 from collections.abc import Iterator
 
@@ -19,7 +18,8 @@ from agentops.git.repo import Repo
 from agentops.policy import POLICY_FILE
 from agentops.state import trunks
 from agentops.state.event_index import EventIndex, Filter, Summary
-from agentops.state.validity import Validity, in_force
+from agentops.state.indexes import CACHED, Indexes
+from agentops.state.validity import Validity
 from agentops.store.verify import CommitProblem
 
 # With no limit, an audit goes back to the adoption, and shows at least this many commits.
@@ -74,7 +74,13 @@ class Audit(msgspec.Struct, frozen=True):
             yield from commit.changes
 
 
-def audit(repo: Repo, revisions: str | None = None, limit: int | None = None, gated: GateResult | None = None) -> Audit:
+def audit(
+    repo: Repo,
+    revisions: str | None = None,
+    limit: int | None = None,
+    gated: GateResult | None = None,
+    indexes: Indexes = CACHED,
+) -> Audit:
     """`revisions` is a range A..B, or one revision, HEAD by default, for its history."""
     if limit is not None and limit < 1:
         raise AgentOpsError(f"the limit must be 1 or more, not {limit}")
@@ -83,18 +89,17 @@ def audit(repo: Repo, revisions: str | None = None, limit: int | None = None, ga
     commits: list[AuditedCommit] = []
     older: list[str] = []
     left_out, adopted, net = 0, False, None
-    with contextlib.closing(EventIndex(repo)) as event_index, in_force(repo) as validity:
+    with indexes.opened(repo) as (event_index, validity):
         if end:
-            auditor = Auditor(event_index, end, start)
-            with contextlib.closing(auditor.verdict_index):
-                every = history.commits(repo, "--topo-order", *_window(auditor), "--")
-                gated_commits = _since_adoption(auditor, every)
-                count = limit or _default_limit(auditor, every, gated_commits)
-                older = every[count:]
-                left_out = len(gated_commits.intersection(older))
-                commits = _commits(auditor, count, is_cut=bool(older))
-                adopted = bool(auditor.gate.adopter)
-                net = list(auditor.of_result(gated).values()) if gated else None
+            auditor = Auditor(event_index, end, start, verdict_index=validity.verdict_index)
+            every = history.commits(repo, "--topo-order", *_window(auditor), "--")
+            gated_commits = _since_adoption(auditor, every)
+            count = limit or _default_limit(auditor, every, gated_commits)
+            older = every[count:]
+            left_out = len(gated_commits.intersection(older))
+            commits = _commits(auditor, count, is_cut=bool(older))
+            adopted = bool(auditor.gate.adopter)
+            net = list(auditor.of_result(gated).values()) if gated else None
         changes = [*(net or ()), *(change for commit in commits for change in commit.changes)]
         named = _named_events(event_index, changes)
         found_fails = fails.behind(event_index, validity, named)

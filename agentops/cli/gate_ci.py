@@ -40,9 +40,9 @@ def command(
     repo = Repo.open()
     job = CiJob(repo, commits)
     result = job.gate(use_approvals=not no_approvals, publish=not no_publish)
-    audited = audit(repo, f"{job.base}..{job.head}", gated=result)
+    audited = audit(repo, f"{job.base}..{job.head}", gated=result, indexes=job.indexes)
     step = next_step(repo, result) if result.uncovered else None
-    lines = markdown.markdown(audited, overview(repo, audited), step, job.approvals)
+    lines = markdown.markdown(audited, overview(repo, audited, indexes=job.indexes), step, job.approvals)
     if summary := repo.env.get("GITHUB_STEP_SUMMARY"):
         with open(summary, "a", encoding="utf-8") as file:
             output.say(lines, file)

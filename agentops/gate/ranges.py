@@ -1,6 +1,7 @@
 """The gate for commits that are already made."""
 
 import contextlib
+from collections.abc import Callable
 
 from msgspec.structs import replace
 
@@ -14,14 +15,19 @@ from agentops.git.repo import Repo
 from agentops.state import trunks
 from agentops.state.verdict_index import VerdictIndex
 
+OpenIndex = Callable[[Repo], VerdictIndex]
 
-def gate_range(repo: Repo, target: str, source: str) -> GateResult:
+
+def gate_range(repo: Repo, target: str, source: str, open_index: OpenIndex | None = None) -> GateResult:
     """What merging `source` into `target` would meet, as in a pull request."""
+    from agentops.state import verdict_scan
+
+    open_index = open_index or verdict_scan.for_one_question
     request = starts.for_trunk(repo, trunks.of_team(repo, target), target, source)
     if history.is_ancestor(repo, target, source):
-        result = _answer(repo, request)
+        result = _answer(repo, request, open_index)
     else:
-        result = _answer_for_merge(repo, request, target, source)
+        result = _answer_for_merge(repo, request, target, source, open_index)
     if not result.allowed:
         result.blocked = Span(target, source)
     return result
@@ -55,14 +61,12 @@ def over_commits(verdict_index: VerdictIndex, request: GateRequest, action: Acti
     return result
 
 
-def _answer(repo: Repo, request: GateRequest) -> GateResult:
-    from agentops.state import verdict_scan
-
-    with contextlib.closing(verdict_scan.for_one_question(repo)) as verdict_index:
+def _answer(repo: Repo, request: GateRequest, open_index: OpenIndex) -> GateResult:
+    with contextlib.closing(open_index(repo)) as verdict_index:
         return over_commits(verdict_index, request, "range")
 
 
-def _answer_for_merge(repo: Repo, request: GateRequest, target: str, source: str) -> GateResult:
+def _answer_for_merge(repo: Repo, request: GateRequest, target: str, source: str, open_index: OpenIndex) -> GateResult:
     from agentops.git import trees
 
     if repo.shallow and not history.merge_bases(repo, [source], [target]):
@@ -73,4 +77,5 @@ def _answer_for_merge(repo: Repo, request: GateRequest, target: str, source: str
             conflicts = [Uncovered.because(path, Reason("conflict")) for path in merged.conflicts]
             return GateResult("range", False, len(conflicts), conflicts)
         published = [target, *request.trunks]
-        return _answer(scratch, replace(request, end=merged.tree, whole_in=[merged.tree], trunks=published))
+        of_merge = replace(request, end=merged.tree, whole_in=[merged.tree], trunks=published)
+        return _answer(scratch, of_merge, open_index)

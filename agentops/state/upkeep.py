@@ -44,19 +44,28 @@ def rebuild(repo: Repo) -> int:
         # Two rebuilds at once could each hold files that the other's second process waits for.
         with locks.on_folder(os.path.dirname(folder)):
             shutil.rmtree(folder, ignore_errors=True)
-            _fill_in_two_processes(repo)
+            _fill_in_two_processes(repo, [kind for kind in projections() if kind is not VerdictIndex])
     except (sqlite3.Error, OSError) as error:
         raise AgentOpsError(f"the cache in {folder} cannot be written, and no event is lost: {error}") from error
     with contextlib.closing(EventIndex(repo)) as event_index:
         return event_index.count()
 
 
-def _fill_in_two_processes(repo: Repo) -> None:
+def make_both_indexes(repo: Repo) -> None:
+    """If the gate's index and the index of events are both missing, make them with one pass over the ledger."""
+    if os.path.exists(VerdictIndex(repo).file) or os.path.exists(EventIndex(repo).file):
+        return
+    # Where the cache cannot be written, each index is made in memory when it is first used.
+    with contextlib.suppress(sqlite3.Error, OSError), locks.on_folder(os.path.dirname(folder_of(repo, "cache"))):
+        _fill_in_two_processes(repo, [EventIndex])
+
+
+def _fill_in_two_processes(repo: Repo, others: list[type[LedgerProjection]]) -> None:
     reader = ledger(repo).reader
     heads = reader.heads()
     state, tips = reader.state(heads), reader.tips(heads)
     ours, theirs = multiprocessing.Pipe()
-    second = multiprocessing.Process(target=_fill_the_others, args=(repo, state, tips, theirs, ours))
+    second = multiprocessing.Process(target=_fill_the_others, args=(repo, others, state, tips, theirs, ours))
     second.start()
     theirs.close()
     try:
@@ -65,7 +74,9 @@ def _fill_in_two_processes(repo: Repo) -> None:
             _fill(repo, [VerdictIndex], state, tips, relay.send(reader.entries(tips), ours))
         failure = ours.recv()
     except (EOFError, ConnectionError) as error:
-        raise AgentOpsError("the rebuild's second process was stopped, and no event is lost; try again") from error
+        raise AgentOpsError(
+            "the second process that makes the cache was stopped, and no event is lost; try again"
+        ) from error
     finally:
         ours.close()
         second.join()
@@ -73,10 +84,11 @@ def _fill_in_two_processes(repo: Repo) -> None:
         raise failure
 
 
-def _fill_the_others(repo: Repo, state: str, tips: list[str], ours: Connection, theirs: Connection) -> None:
+def _fill_the_others(
+    repo: Repo, kinds: list[type[LedgerProjection]], state: str, tips: list[str], ours: Connection, theirs: Connection
+) -> None:
     """Reports None, or what kept it from writing. If the first process stops, there is nobody to tell."""
     theirs.close()
-    kinds = [kind for kind in projections() if kind is not VerdictIndex]
     with contextlib.suppress(EOFError, ConnectionError, KeyboardInterrupt):
         try:
             _fill(repo, kinds, state, tips, relay.receive(DEFINITION, ours))

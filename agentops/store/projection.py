@@ -70,6 +70,12 @@ class Projection(Cache):
         self.close()
         self.use(lambda db: None)
 
+    def fold_in_memory(self, entries: Iterable[Entry]) -> None:
+        """For a projection that has not been used: it then holds only what it is given here, and has no file."""
+        if self._db is None:
+            self._adopt(cache.connect(cache.IN_MEMORY))
+        _fold([self], entries)
+
     def rows(self, sql: str, *parameters: object) -> list[Any]:
         return self.use(lambda db: self._agreed_rows(db, sql, parameters))
 

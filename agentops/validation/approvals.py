@@ -36,9 +36,15 @@ class Approval(msgspec.Struct, frozen=True, omit_defaults=True):
     problem: str | None = None
 
 
-def record(repo: Repo, host: Host, pull: PullRequest, base: str, *, blocked: bool) -> list[Approval]:
+def may_write(reviews: list[Review]) -> bool:
+    """Whether `record` could add an event. If not, it does not read the ledger either."""
+    return any(each.stance != "stale" for each in reviews)
+
+
+def record(
+    repo: Repo, host: Host, pull: PullRequest, base: str, reviews: list[Review], *, blocked: bool
+) -> list[Approval]:
     """Bring this clone's ledger in line with the reviews. `blocked` says that the gate still lacks something."""
-    reviews = host.reviews(pull)
     if not reviews:
         return []
     objectors = [each for each in reviews if each.stance == "objects" and host.account(each).can_write]
@@ -46,7 +52,7 @@ def record(repo: Repo, host: Host, pull: PullRequest, base: str, *, blocked: boo
     revoked = _revoke(repo, host, pull, base, withdrawn, objectors) if withdrawn or objectors else []
     if not (blocked or revoked):
         return []
-    verdicts = _verdicts_on_head(repo, base, pull.head)
+    verdicts = _verdicts_on_head(repo, base, pull.head) if may_write(reviews) else []
     authors = {login.lower() for login in (pull.opened_by, *host.authors(pull))}
     people = _people_in_commits(repo, base, pull.head) | {name for each in verdicts for name in _writers(each)}
     approvals, approvers = list(revoked), []

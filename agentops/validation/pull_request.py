@@ -11,9 +11,11 @@ from agentops.events.ledger import ledger
 from agentops.gate import GateResult, gate_range
 from agentops.git import history
 from agentops.git.repo import Repo
+from agentops.state import event_scan
+from agentops.state.indexes import CACHED
 from agentops.validation import approvals, hosts
 from agentops.validation.approvals import Approval
-from agentops.validation.hosts.base import MARKER, PullRequest
+from agentops.validation.hosts.base import MARKER, PullRequest, Review
 
 
 class CiJob:
@@ -22,6 +24,8 @@ class CiJob:
         self._host = hosts.of_job(repo.env)
         self.warnings: list[str] = []
         self.approvals: list[Approval] = []
+        # What `gate` read the ledger into, for the job's report to use as well.
+        self.indexes = CACHED
         pull = None
         with self._tolerating("the pull request was not read"):
             pull = self._host.pull_request() if self._host else None
@@ -30,17 +34,21 @@ class CiJob:
         self._pull = pull if pull and pull.head == self.head else None
 
     def gate(self, *, use_approvals: bool, publish: bool) -> GateResult:
-        result = gate_range(self._repo, self.base, self.head)
-        if not (use_approvals and self._host and self._pull):
+        reviews = self._reviews() if use_approvals else []
+        self.indexes = event_scan.for_one_job(self._repo, may_write=approvals.may_write(reviews))
+        result = gate_range(self._repo, self.base, self.head, self.indexes.verdicts)
+        if not (reviews and self._host and self._pull):
             return result
         before = ledger(self._repo).tip()
         with self._tolerating("approvals were not read"):
             # What a reviewer saw is measured from the target branch, whichever base the job was given.
             target = self._repo.commit(f"origin/{self._pull.target_branch}")
-            self.approvals = approvals.record(self._repo, self._host, self._pull, target, blocked=not result.allowed)
+            self.approvals = approvals.record(
+                self._repo, self._host, self._pull, target, reviews, blocked=not result.allowed
+            )
         if ledger(self._repo).tip() == before:
             return result
-        result = gate_range(self._repo, self.base, self.head)
+        result = gate_range(self._repo, self.base, self.head, self.indexes.verdicts)
         if publish:
             with self._tolerating("the approval counts in this job, but was not published"):
                 ledger(self._host.with_push_access(self._repo)).sync()
@@ -51,6 +59,12 @@ class CiJob:
         if self._host and self._pull:
             with self._tolerating("the comment was not written"):
                 self._host.comment(self._pull, "\n".join([MARKER, *lines]))
+
+    def _reviews(self) -> list[Review]:
+        if self._host and self._pull:
+            with self._tolerating("approvals were not read"):
+                return self._host.reviews(self._pull)
+        return []
 
     def _rerun_failed_gates(self, result: GateResult) -> None:
         if self._host and self._pull and result.allowed:

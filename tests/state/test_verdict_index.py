@@ -13,7 +13,7 @@ from agentops.events.verdict import Answer, Candidate, CheckRun, Facts, Judgemen
 from agentops.git import commits
 from agentops.git.changes import Change
 from agentops.state.verdict_index import VerdictIndex
-from agentops.state.verdict_scan import VerdictScan
+from agentops.state.verdict_scan import VerdictScan, skim
 from agentops.store import codec, postings
 from agentops.store.event import Actor
 from tests.world import LEDGER
@@ -101,7 +101,7 @@ def test_a_scan_answers_as_the_cache_does_and_counts_no_invalid_event(world, mon
         push_unchecked(repo, Waiver("why", candidate), rewrite=lambda message: message.replace(b"why", b"who")),
     ]
 
-    scanned = answers(VerdictScan(repo), ids + invalid)
+    scanned = answers(VerdictScan(repo, skim(ledger(repo).reader)), ids + invalid)
 
     assert os.path.exists(VerdictIndex(repo).file) == makes_cache
     assert scanned == answers(VerdictIndex(repo), ids + invalid)

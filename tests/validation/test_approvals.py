@@ -200,3 +200,21 @@ def test_a_job_for_an_older_head_or_a_merge_queue_leaves_the_pull_request_alone(
     queued = {"merge_group": {"base_sha": github.base, "head_sha": host.head}}
     github.job(code=1, **host.environment(queued))
     assert host.writes == []
+
+
+@pytest.mark.parametrize("approved", [False, True])
+def test_a_job_in_a_fresh_clone_reads_the_whole_ledger_once(github, tmp_path, approved):
+    github.host.approve("bob")
+    if not approved:
+        github.propose("second")
+    github.ci.git("fetch", "-q")
+    github.ci.ao("sync", "--fetch")
+    trace = tmp_path / "trace"
+
+    github.ci.ao(
+        "gate", "ci", "--no-publish", code=0 if approved else 1, GIT_TRACE=str(trace), **github.host.environment()
+    )
+
+    walks = [line for line in trace.read_text().splitlines() if line.endswith("%B%x00' --stdin")]
+    # Each of the two indexes then takes in the recorded approval.
+    assert len(walks) == (3 if approved else 1)
