@@ -1,8 +1,10 @@
 """Both indexes from one pass over the ledger, for a job that has no cache and reports on a range.
 
-A report says whether the ledger is intact, so this pass checks every commit. It keeps only their keys.
+A report says whether the ledger is intact, so the pass checks every commit, unless `ao sync` has just done so.
+It keeps only their keys. Either way, a commit is checked when a question finds it.
 """
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from agentops.events.ledger import ledger
@@ -11,11 +13,13 @@ from agentops.git.repo import Repo
 from agentops.state.event_index import EventIndex, Filter, Summary
 from agentops.state.indexes import CACHED, Indexes
 from agentops.state.verdict_index import VerdictIndex
-from agentops.state.verdict_scan import Scan, VerdictScan, keys_of
+from agentops.state.verdict_scan import Scan, VerdictScan, claim_of, keys_of
+from agentops.store import intact
 from agentops.store.event import Body, Event
-from agentops.store.read import Entry
+from agentops.store.read import Entry, Reader
 
 _ID_LENGTH = 64
+_TRAILERS = re.compile(rb"\n\nEvent-Id: (?P<id>\w+)\nEvent-Type: .*\n(?:Intent: (?P<intent>.*))?")
 
 
 def for_one_job(repo: Repo, *, may_write: bool) -> Indexes:
@@ -24,35 +28,53 @@ def for_one_job(repo: Repo, *, may_write: bool) -> Indexes:
     if not (is_kept or may_write):
         return ScannedIndexes(repo)
     from agentops.state import upkeep
+    from agentops.state.learnings import Learnings
 
-    upkeep.make_both_indexes(repo)
+    # A review's packet quotes the coding standards, which are learnings.
+    upkeep.make_with_verdict_index(repo, [EventIndex, Learnings] if may_write else [EventIndex])
     return CACHED
 
 
 class ScannedIndexes(Indexes):
     def __init__(self, repo: Repo) -> None:
-        store = ledger(repo)
-        self.scan = Scan(store.reader)
+        reader = ledger(repo).reader
+        self.scan = Scan(reader)
         self.problems: list[Entry] = []
-        # Two commits can hold one event. As in the cache, the first half of an id tells events apart.
-        ids = set()
-        for entry in store.entries():
-            event = entry.event
-            if event is None:
-                self.problems.append(entry)
-                continue
-            ids.add(int(event.id[: _ID_LENGTH // 2], 16))
-            keys = keys_of(event, entry.commit) or [event.id]
-            if intent := getattr(event.body, "intent", None):
-                keys.append(_intent_key(intent))
-            self.scan.add(entry.commit, keys, event.clock)
-        self.count = len(ids)
+        self.count = intact.known_count(reader) or 0
+        if self.count:
+            self._skim(reader)
+        else:
+            self._check(reader)
 
     def events(self, repo: Repo) -> EventIndex:
         return EventScan(repo, self)
 
     def verdicts(self, repo: Repo) -> VerdictIndex:
         return VerdictScan(repo, self.scan)
+
+    def _skim(self, reader: Reader) -> None:
+        for commit in reader.unchecked_commits():
+            if trailers := _TRAILERS.match(commit.message, commit.message.rfind(b"\n\n")):
+                # Only the gate's questions go by the order of clocks.
+                keys, clock = claim_of(reader, commit) or ([trailers["id"].decode()], 0)
+                if intent := trailers["intent"]:
+                    keys.append(_intent_key(intent.decode(errors="replace")))
+                self.scan.add(commit.id, keys, clock)
+
+    def _check(self, reader: Reader) -> None:
+        # Two commits can hold one event. The hashes of ids take far less memory than the ids.
+        seen = set()
+        for entry in reader.entries(reader.tips()):
+            event = entry.event
+            if event is None:
+                self.problems.append(entry)
+                continue
+            seen.add(hash(event.id))
+            keys = keys_of(event, entry.commit) or [event.id]
+            if intent := getattr(event.body, "intent", None):
+                keys.append(_intent_key(intent))
+            self.scan.add(entry.commit, keys, event.clock)
+        self.count = len(seen)
 
 
 class EventScan(EventIndex):

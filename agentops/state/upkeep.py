@@ -51,13 +51,13 @@ def rebuild(repo: Repo) -> int:
         return event_index.count()
 
 
-def make_both_indexes(repo: Repo) -> None:
-    """If the gate's index and the index of events are both missing, make them with one pass over the ledger."""
-    if os.path.exists(VerdictIndex(repo).file) or os.path.exists(EventIndex(repo).file):
+def make_with_verdict_index(repo: Repo, others: list[type[LedgerProjection]]) -> None:
+    """If the gate's index and these projections are all missing, make them with one pass over the ledger."""
+    if any(os.path.exists(kind(repo).file) for kind in others) or os.path.exists(VerdictIndex(repo).file):
         return
     # Where the cache cannot be written, each index is made in memory when it is first used.
     with contextlib.suppress(sqlite3.Error, OSError), locks.on_folder(os.path.dirname(folder_of(repo, "cache"))):
-        _fill_in_two_processes(repo, [EventIndex])
+        _fill_in_two_processes(repo, others)
 
 
 def _fill_in_two_processes(repo: Repo, others: list[type[LedgerProjection]]) -> None:

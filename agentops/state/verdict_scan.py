@@ -107,7 +107,7 @@ class VerdictScan(VerdictIndex):
 def skim(reader: Reader) -> Scan:
     scan = Scan(reader)
     for commit in reader.unchecked_commits():
-        if commit.message.startswith(_TYPES) and (claim := _skim_verdict(commit.message) or _read(reader, commit)):
+        if claim := claim_of(reader, commit):
             scan.add(commit.id, *claim)
     return scan
 
@@ -120,7 +120,12 @@ def keys_of(event: Event[Body], commit: str) -> list[str]:
     return found[1] if found else []
 
 
-def _read(reader: Reader, commit: Commit) -> tuple[list[str], int] | None:
+def claim_of(reader: Reader, commit: Commit) -> tuple[list[str], int] | None:
+    """The same keys, and the clock, as an unchecked commit gives them."""
+    if not commit.message.startswith(_TYPES):
+        return None
+    if claim := _skim_verdict(commit.message):
+        return claim
     try:
         event = codec.decode(reader.definition, codec.unseal(commit.message), commit.message)
     except (Invalid, Unreadable):

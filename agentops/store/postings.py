@@ -30,6 +30,7 @@ class Postings:
 
     def add(self, keys: Iterable[str], clock: int, number: int) -> None:
         buckets, pack, age = self.buckets, _POSTING.pack, max(_HIGHEST_CLOCK - clock, 0)
+        # This is `_hash` without a Python call for each key. Only a look-up can hold text that is not Unicode.
         for hashed in map(crc32, map(str.encode, keys)):
             buckets[hashed >> _BUCKET_SHIFT] += pack(hashed & _LOW_BITS, age, number)
 

@@ -11,7 +11,7 @@ import msgspec
 from agentops.errors import AgentOpsError, Damaged, GitError, NotAStore, SyncRefused
 from agentops.git import commits, refs, remotes
 from agentops.scrub import scrub
-from agentops.store import damage, tracking
+from agentops.store import damage, intact, tracking
 from agentops.store.append import Writer
 from agentops.store.event import fingerprint, short
 from agentops.store.verify import CommitProblem, VerifyReport, event_ids, holds_foreign, verify_range
@@ -146,6 +146,8 @@ class Remote:
         report = verify_range(self._reader, tips, [known])
         if holds_foreign(self._reader, tips, report):
             raise self.foreign("holds a history of code")
+        if known is None and not (report.invalid or report.revoked or report.unreadable):
+            intact.note(self._reader, tips, report.events)
         return report
 
     def foreign(self, problem: str) -> AgentOpsError:

@@ -14,6 +14,11 @@ from agentops.store.event import fingerprint
 from benchmarks.harness import AO, PYTHON_START, Timed
 from benchmarks.synth import synthesise
 
+# What a CI job does before the gate. The ledger's objects stay, so that nothing is downloaded again.
+FIRST_SYNC = """rm -rf .git/agentops
+git for-each-ref --format='delete %(refname)' refs/agentops | git update-ref --stdin
+ao sync --fetch"""
+
 
 def run(bench):
     count = 50 if bench.quick else 1000
@@ -29,6 +34,11 @@ def run(bench):
     for what, commits in (("5 commits", "long~5..long"), (f"{count:,} commits", span)):
         cold = Timed([*AO, "gate", "range", commits], repo, before=lambda: bench.sh(repo, "rm -rf .git/agentops"))
         bench.compare(f"`ao gate range` with no cache, {what}", cold, "`git log` of the ledger", whole_log, 2, runs=5)
+    bench.sh(repo, "ao sync")
+    ci = [*AO, "gate", "ci", "long~5..long"]
+    for what, script in (("after a first `ao sync --fetch`", FIRST_SYNC), ("with no cache", "rm -rf .git/agentops")):
+        cold = Timed(ci, repo, before=lambda script=script: bench.sh(repo, script))
+        bench.compare(f"`ao gate ci` {what}, 5 commits", cold, "`git log` of the ledger", whole_log, 2, runs=3)
 
     small, large = (syncing(bench, events) for events in (1000, bench.large))
     for way, position in (("sends", 0), ("receives", 1)):

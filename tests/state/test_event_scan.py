@@ -12,7 +12,9 @@ from agentops.git.changes import Change
 from agentops.state.event_index import EventIndex, Filter
 from agentops.state.event_scan import ScannedIndexes
 from agentops.state.verdict_index import VerdictIndex
+from agentops.store.read import Reader
 from tests.state.test_verdict_index import ACTOR, INTENT, STATES, answers, push_unchecked, random_ledger, verdict
+from tests.world import LEDGER
 
 
 def event_answers(index, ids, intents):
@@ -51,6 +53,30 @@ def test_one_pass_answers_as_both_caches_do_and_counts_no_invalid_event(world, m
     assert len(scanned.events(repo).problems()) == 1
     assert scanned.events(repo).load(invalid) == []
     assert list(scanned.events(repo).select(Filter())) == list(EventIndex(repo).select(Filter()))
+
+
+def test_the_check_of_a_first_sync_holds_until_the_ledger_moves(world, ann, monkeypatch):
+    monkeypatch.setattr("agentops.state.verdict_scan._FEWEST_READS", 1000)
+    intent = ledger(ann.open()).append("Work", Intent("Work", ["a"], [Criterion("c1", "works")]), ACTOR)
+    ids = [intent.id, *random_ledger(ann.open(), 4)]
+    ledger(ann.open()).sync()
+    repo = world.clone("ci", init=False).open()
+    ledger(repo).sync(send=False)
+    with monkeypatch.context() as patch:
+        patch.delattr(Reader, "entries")
+        scanned = ScannedIndexes(repo)
+
+    intents = [INTENT, intent.id]
+    assert event_answers(scanned.events(repo), ids, intents) == event_answers(EventIndex(repo), ids, intents)
+    assert answers(scanned.verdicts(repo), ids) == answers(VerdictIndex(repo), ids)
+
+    push_unchecked(repo, Revocation(ids[1], "why"), clock_step=2)
+    assert len(ScannedIndexes(repo).events(repo).problems()) == 1
+
+    repo.run("push", "-q", "origin", LEDGER)
+    later = world.clone("later", init=False).open()
+    ledger(later).sync(send=False)
+    assert len(ScannedIndexes(later).events(later).problems()) == 1
 
 
 @pytest.mark.slow

@@ -4,7 +4,11 @@ import json
 
 import pytest
 
+from agentops.audit.overview import overview
+from agentops.audit.report import audit
+from agentops.git import commits
 from agentops.validation.hosts.base import MARKER
+from agentops.validation.pull_request import CiJob
 from tests.hosts import GitHub, GitLab
 from tests.items.fake_trackers import TOKEN, reply
 
@@ -203,18 +207,26 @@ def test_a_job_for_an_older_head_or_a_merge_queue_leaves_the_pull_request_alone(
 
 
 @pytest.mark.parametrize("approved", [False, True])
-def test_a_job_in_a_fresh_clone_reads_the_whole_ledger_once(github, tmp_path, approved):
+def test_a_job_in_a_fresh_clone_reads_the_whole_ledger_once(github, monkeypatch, approved):
     github.host.approve("bob")
     if not approved:
         github.propose("second")
     github.ci.git("fetch", "-q")
     github.ci.ao("sync", "--fetch")
-    trace = tmp_path / "trace"
+    repo = github.ci.open().with_env(**github.host.environment())
+    read, passes = commits.read, []
 
-    github.ci.ao(
-        "gate", "ci", "--no-publish", code=0 if approved else 1, GIT_TRACE=str(trace), **github.host.environment()
-    )
+    def counting(repo, revisions, *options):
+        revisions = list(revisions)
+        if revisions and not options and not any(each.startswith("^") for each in revisions):
+            passes.append(revisions)
+        return read(repo, revisions, *options)
 
-    walks = [line for line in trace.read_text().splitlines() if line.endswith("%B%x00' --stdin")]
-    # Each of the two indexes then takes in the recorded approval.
-    assert len(walks) == (3 if approved else 1)
+    monkeypatch.setattr(commits, "read", counting)
+    job = CiJob(repo, None)
+    result = job.gate(use_approvals=True, publish=True)
+    overview(repo, audit(repo, f"{job.base}..{job.head}", gated=result, indexes=job.indexes), indexes=job.indexes)
+
+    assert result.allowed == approved
+    assert job.warnings == []
+    assert len(passes) == 1
