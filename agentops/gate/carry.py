@@ -28,6 +28,7 @@ from agentops.state.verdict_index import RECENT_VERDICTS, Edge, IndexedVerdict
 # These bound the work for a path, however many verdicts and commits it has had.
 _RENAME_WINDOW = 1000
 _EARLIER_STATES = 6
+_LONGEST_STACK = 50
 _DELETIONS = 50
 _LOST_BASES = 20
 _LIKELY = 2
@@ -169,7 +170,7 @@ class RebaseMatcher:
         spent = {step for step in landed if times_left[step.before] == 1}
         others = _starting_states([edit for edit in recent if edit not in spent and edit.before not in likely])
         affordable = _MERGED_BYTES // (self._reconstructor.size(change) + 1)
-        yield from others[: max(affordable, _FEWEST_TRIES)]
+        yield from self._reconstructor.without_missing(others[: max(affordable, _FEWEST_TRIES)])
 
     def _merges_by_union(self, path: str) -> bool:
         return bool(self._recent(path)) and path in self._union_paths
@@ -185,7 +186,7 @@ class RebaseMatcher:
     def _several_edits(self, change: Change) -> list[Edge] | None:
         committed = self._committed_states.get(change.path, [])
         between = [state for state in dict.fromkeys(committed) if state not in (change.before, change.after)]
-        if not between:
+        if not between or self._ends_unjudged(change, between):
             return None
         reached: dict[State, list[Edge]] = {change.before: []}
         near_miss = self.near_misses.get(change.path)
@@ -201,6 +202,17 @@ class RebaseMatcher:
                         self.near_misses[change.path] = near_miss
                     break
         return reached.get(change.after)
+
+    def _ends_unjudged(self, change: Change, between: list[State]) -> bool:
+        """Whether surely nothing covers the last step, from whichever state. Then the steps before it need no merge."""
+        was_rebased = not self._chains.find(Change(change.path, change.before, between[0]))
+        if not was_rebased or len(between) > _LONGEST_STACK:
+            return False  # Following the steps is no slower than this look at each.
+        for earlier in reversed([change.before, *between]):
+            step = Change(change.path, earlier, change.after)
+            if not (step.before and step.after) or self._chains.find(step) or any(self._possible_starts(step)):
+                return False
+        return True
 
     @functools.cached_property
     def _committed_states(self) -> dict[str, list[State]]:

@@ -42,6 +42,13 @@ class EditReconstructor:
             self._readable.add(state)
         return state in self._readable
 
+    def without_missing(self, states: list[str]) -> list[str]:
+        """Leaves out, with one question to git, content that `can_read` would look for in vain."""
+        if self.is_partial_clone:
+            return states
+        missing = self._blobs.missing([blob_of(state) for state in states]).difference(self._recovered)
+        return [state for state in states if blob_of(state) not in missing]
+
     def size(self, change: Change) -> int:
         content = self._content(change.path, change.after) if change.after else None
         return len(content or b"")

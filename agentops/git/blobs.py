@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import os
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING
 
 from agentops.errors import GitError
 from agentops.git import commits
@@ -21,6 +21,7 @@ _SMALL_BYTES = 256 << 10
 # Importing pygit2 takes as long as this many merges by git. After that it is the quicker one, for small files.
 _MERGES_BEFORE_LIBRARY = 30
 _LIBRARY_BYTES = 30_000
+_ASKED_AT_ONCE = 100  # The questions must fit in a pipe, since the answers are read only afterwards.
 _MOST_CONFLICTS = 127  # Git exits with their number, and with more than this on an error.
 
 
@@ -40,6 +41,7 @@ class Blobs:
         self._reader: plain.Child | None = None
         self._merges = 0
         self._in_files: dict[str, bytes] = {}
+        self._is_missing: dict[str, bool] = {}
         self._small: dict[str, bytes] = {}
         self._read_recent = functools.lru_cache(_KEPT)(self._read)
         self._merge_small = functools.lru_cache(_KEPT_SMALL)(self._merge)
@@ -53,6 +55,18 @@ class Blobs:
         if content and len(content) < _SMALL_BYTES and len(self._small) < _KEPT_SMALL:
             self._small[blob] = content
         return content
+
+    def missing(self, blobs: list[str]) -> set[str]:
+        """Those that git says are not on this disk."""
+        unknown = [blob for blob in blobs if blob not in self._is_missing and commits.is_id(blob)]
+        for start in range(0, len(unknown), _ASKED_AT_ONCE):
+            some = unknown[start : start + _ASKED_AT_ONCE]
+            answers = self._ask("".join(f"info {blob}\n" for blob in some))
+            lines = [answers.readline() for _ in some]
+            self._is_missing.update(zip(some, (line.endswith(b" missing\n") for line in lines), strict=True))
+            if not all(lines):
+                self._close_reader()
+        return {blob for blob in blobs if self._is_missing.get(blob)}
 
     def merge(self, base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
         """The clean three-way merge, or None on a conflict."""
@@ -79,21 +93,29 @@ class Blobs:
     def _read(self, blob: str) -> bytes | None:
         if not commits.is_id(blob):
             return None
-        if self._reader is None:
-            self._reader = self._reader_cleanup.enter_context(self._repo.offline().started("cat-file", "--batch"))
-        assert self._reader.stdin and self._reader.stdout
-        os.write(self._reader.stdin.fileno(), f"{blob}\n".encode())
-        header = self._reader.stdout.readline().split()
+        answers = self._ask(f"contents {blob}\n")
+        header = answers.readline().split()
         if header[1:] == [b"missing"]:
             return None
         if header:
-            content = self._reader.stdout.read(int(header[2]))
-            if self._reader.stdout.read(1):
+            content = answers.read(int(header[2]))
+            if answers.read(1):
                 return content if header[1] == b"blob" else None
-        # Git has given up on a corrupt object, or on one that it may not fetch.
+        self._close_reader()
+        return None
+
+    def _ask(self, commands: str) -> IO[bytes]:
+        if self._reader is None:
+            started = self._repo.offline().started("cat-file", "--batch-command")
+            self._reader = self._reader_cleanup.enter_context(started)
+        assert self._reader.stdin and self._reader.stdout
+        os.write(self._reader.stdin.fileno(), commands.encode())
+        return self._reader.stdout
+
+    def _close_reader(self) -> None:
+        """Git ends on a corrupt object, or on one that it may not fetch. The next question starts it again."""
         self._reader_cleanup.close()
         self._reader = None
-        return None
 
     def _merge_file(self, base: bytes, ours: bytes, theirs: bytes, *options: str) -> bytes | None:
         sides = {"ours": ours, "base": base, "theirs": theirs}
@@ -116,6 +138,16 @@ class Blobs:
 
     @functools.cached_property
     def _folder(self) -> str:
+        # Importing tempfile takes longer than the two merges that a hook usually needs.
+        folder = os.path.abspath(os.path.join(os.environ.get("TMPDIR") or "/tmp", f"agentops-{os.urandom(8).hex()}"))
+        try:
+            os.mkdir(folder, 0o700)
+        except OSError:
+            return self._temporary_folder()
+        self._cleanup.callback(_remove_flat_folder, folder)
+        return folder
+
+    def _temporary_folder(self) -> str:
         import tempfile
 
         return self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="agentops-"))
@@ -124,4 +156,10 @@ class Blobs:
     def _library(self) -> "LibraryMerger":
         from agentops.git.library_merge import LibraryMerger
 
-        return LibraryMerger(self._folder)
+        return LibraryMerger(self._temporary_folder())
+
+
+def _remove_flat_folder(folder: str) -> None:
+    for name in os.listdir(folder):
+        os.unlink(os.path.join(folder, name))
+    os.rmdir(folder)
