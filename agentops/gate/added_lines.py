@@ -10,23 +10,25 @@ from agentops.git.changes import Change
 # Reading more versions than this would take longer than the merge that it might save.
 _MOST_STATES = 8
 
+Lines = frozenset[bytes]
+
 
 class AddedLines:
     def __init__(self, chains: Chains, reconstructor: EditReconstructor) -> None:
         self._chains = chains
         self._reconstructor = reconstructor
-        self._added: dict[Change, set[bytes]] = {}
+        self._added: dict[Change, Lines] = {}
         self._lacked: dict[State, bytes] = {}
-        self._ruled_out: dict[tuple[str, Change], set[State]] = {}
+        self._ruled_out: dict[tuple[str, Lines], set[State]] = {}
 
     def rule_out(self, path: str, was: State, now: Change) -> bool:
-        """Whether `now` is surely no carried form of an edit that passed from `was`.
+        """Whether `now` is surely no carried form of an edit that passed from `was`."""
+        return self.never_passed(path, was, self._added_by(now))
 
-        This follows the verdicts from `was`, and finds that each state which they lead to lacks a line that `now` adds.
-        """
-        added = self._added_by(now)
+    def never_passed(self, path: str, was: State, added: Lines) -> bool:
+        """Whether each state that valid verdicts lead to from `was` surely lacks one of these lines."""
         # The states from which an earlier call has already followed all verdicts.
-        ruled_out = self._ruled_out.setdefault((path, now), set())
+        ruled_out = self._ruled_out.setdefault((path, added), set())
         reached: list[State] = [was]
         for state in reached:
             for edge in self._chains.leaving(path, state):
@@ -47,16 +49,22 @@ class AddedLines:
             return False
         return not self._lacks_one(edit.after, self._added_by(now))
 
-    def _added_by(self, change: Change) -> set[bytes]:
+    def new_in(self, state: State, earlier: list[State]) -> Lines:
+        """The lines that none of the earlier states has. There are none if this clone lacks some content."""
+        content = self._content(state)
+        lines = frozenset(content.splitlines() if content else ())
+        for content in map(self._content, earlier):
+            if content is None or not lines:
+                return frozenset()
+            lines = lines.difference(content.splitlines())
+        return lines
+
+    def _added_by(self, change: Change) -> Lines:
         if change not in self._added:
-            before, after = self._content(change.before), self._content(change.after)
-            if before is None or after is None:
-                self._added[change] = set()
-            else:
-                self._added[change] = set(after.splitlines()).difference(before.splitlines())
+            self._added[change] = self.new_in(change.after, [change.before])
         return self._added[change]
 
-    def _lacks_one(self, state: State, added: set[bytes]) -> bool:
+    def _lacks_one(self, state: State, added: Lines) -> bool:
         if self._lacked.get(state) in added:
             return True
         content = self._content(state) if added else None

@@ -28,12 +28,12 @@ from agentops.state.verdict_index import RECENT_VERDICTS, Edge, IndexedVerdict
 # These bound the work for a path, however many verdicts and commits it has had.
 _RENAME_WINDOW = 1000
 _EARLIER_STATES = 6
-_LONGEST_STACK = 50
 _DELETIONS = 50
 _LOST_BASES = 20
 _LIKELY = 2
 _FEWEST_TRIES = 16
 _MERGED_BYTES = 16 << 20
+_COMPARED_BYTES = 8 << 20
 
 
 class RebaseMatcher:
@@ -89,11 +89,14 @@ class RebaseMatcher:
 
     def _possible_starts(self, change: Change) -> Iterator[tuple[str, str]]:
         """The names and states from which the change may have passed."""
+        for path, was in self._readable_starts(change):
+            if (path, was) != (change.path, change.before) and not self._added_lines.rule_out(path, was, change):
+                yield path, was
+
+    def _readable_starts(self, change: Change) -> Iterator[tuple[str, str]]:
         for path in self._names(change.path):
             for was in self._worth_trying(path, change):
-                if (path, was) == (change.path, change.before) or not self._reconstructor.can_read(path, was):
-                    continue
-                if not self._added_lines.rule_out(path, was, change):
+                if self._reconstructor.can_read(path, was):
                     yield path, was
 
     def _carry(self, path: str, was: str, change: Change, *, union: bool) -> list[Edge] | None:
@@ -205,12 +208,22 @@ class RebaseMatcher:
 
     def _ends_unjudged(self, change: Change, between: list[State]) -> bool:
         """Whether surely nothing covers the last step, from whichever state. Then the steps before it need no merge."""
-        was_rebased = not self._chains.find(Change(change.path, change.before, between[0]))
-        if not was_rebased or len(between) > _LONGEST_STACK:
-            return False  # Following the steps is no slower than this look at each.
-        for earlier in reversed([change.before, *between]):
-            step = Change(change.path, earlier, change.after)
-            if not (step.before and step.after) or self._chains.find(step) or any(self._possible_starts(step)):
+        earlier = [*reversed(between), change.before]
+        if not (change.after and all(earlier)) or not self._recent(change.path):
+            return False
+        arriving = self._verdict_index.arriving(change.path, change.after)
+        if any(self._chains.grants.refusal(edge.verdict_id) is None for edge in arriving):
+            return False
+        if len(earlier) * self._reconstructor.size(change) > _COMPARED_BYTES:
+            return False
+        new_lines = self._added_lines.new_in(change.after, earlier)
+        if not new_lines:
+            return False
+        for path, was in self._readable_starts(change):
+            # An edit that passed on top of this one does not lead to it, unless a union merge puts lines back.
+            if was == change.after and not self._merges_by_union(change.path):
+                continue
+            if not self._added_lines.never_passed(path, was, new_lines):
                 return False
         return True
 

@@ -226,3 +226,10 @@ def test_an_old_verdict_is_found_behind_newer_ones_that_have_landed(world, topic
         topic.land("src/a.txt", line, "newer")
     topic.sh("git push -q && git rebase -q main topic")
     assert lands(world, topic) == {"src/a.txt": "carried"}
+
+
+def test_an_unjudged_edit_is_not_blamed_on_the_near_miss_of_an_earlier_commit(topic):
+    topic.land("src/a.txt", 10, "second")
+    topic.git("rebase", "-q", "--onto", "main", "HEAD^")
+    topic.edit("src/a.txt", 30, "unjudged")
+    assert "never judged" in topic.blocked("commit", "-am", "More")
