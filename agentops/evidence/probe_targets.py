@@ -45,8 +45,8 @@ class ProbeTargets:
     def _is_unfinished(self, target: Target, beside_tested_code: bool) -> bool:
         stub = target.stub
         assert stub
-        if stub.is_type:
-            return not self._is_used(target.name, stub.code)
+        if stub.is_type or stub.option:
+            return not self._is_used(stub.option or target.name, stub.code)
         if not beside_tested_code or _LEFT_FOR_LATER.search(stub.code):
             return True
         if "." in target.name:

@@ -11,6 +11,7 @@ import msgspec
 from agentops import paths
 from agentops.events.intent import Intent
 from agentops.events.verdict import Verdict
+from agentops.runtimes.identity import UNKNOWN_AGENT
 from agentops.state.event_index import EventIndex, Filter
 from agentops.store.event import Event
 
@@ -50,7 +51,9 @@ def collisions(event_index: EventIndex, intent: Event[Intent], others: list[Even
             asked += 1
             if asked > _MOST_ASKED or landings.is_done(other.id):
                 continue
-        author = f"{other.actor.email} with {other.actor.agent}" if other.actor.agent else other.actor.email
+        author = other.actor.email
+        if other.actor.agent:
+            author += " with an agent" if other.actor.agent == UNKNOWN_AGENT else f" with {other.actor.agent}"
         patterns = [each for each in other.body.scope if may_overlap([each], intent.body.scope)]
         found.append(Collision(other.id, other.subject, author, other.body.branch, patterns))
         if len(found) == _MOST_NAMED:

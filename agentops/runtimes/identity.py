@@ -32,6 +32,8 @@ INHERITED_VARIABLES = frozenset(
         *("COPILOT_PROJECT_DIR", "GEMINI_CLI_IN_SHELL"),
     }
 )
+# Stored for an actor that only AGENTOPS_CONTEXT marks as an agent.
+UNKNOWN_AGENT = "declared"
 
 
 def runtime_in(env: Mapping[str, str]) -> str | None:
@@ -44,7 +46,7 @@ def runtime_in(env: Mapping[str, str]) -> str | None:
 def current_actor(repo: Repo) -> Actor:
     person, runtime = commits.identity(repo), runtime_in(repo.env)
     if declared := one_line(repo.env.get("AGENTOPS_CONTEXT", ""), 200):
-        return Actor(person.name, person.email, declared, runtime or "declared")
+        return Actor(person.name, person.email, declared, runtime or UNKNOWN_AGENT)
     context = _session(repo.env, person.email) or person.email.lower()
     return Actor(person.name, person.email, context, runtime)
 

@@ -41,7 +41,7 @@ def ways_on(event: Event[Verdict], again: str = "ao validate") -> list[str]:
         return [f"ao intent new --revises {short(verdict.intent)}, then: ao council --mode premortem"]
     if Lacks.PREMORTEM in lacking:
         return [f"ao council --mode premortem {short(verdict.intent)} && ao validate {short(verdict.intent)}"]
-    ways = [*_by_the_author(verdict, lacking, again), *_by_a_judge(facts, lacking, again)]
+    ways = [*_by_the_author(event, lacking, again), *_by_a_judge(facts, lacking, again)]
     ways.append(f"have someone who is not an author run: ao review {short(event.id)}")
     ways.append("to get it to a reviewer on a branch: ao review --request")
     return ways
@@ -70,20 +70,30 @@ def _after_missing_result(facts: Facts, again: str) -> Iterator[str]:
             return
 
 
-def _by_the_author(verdict: Verdict, lacking: set[Lacks], again: str) -> Iterator[str]:
-    facts = verdict.facts
+def _by_the_author(event: Event[Verdict], lacking: set[Lacks], again: str) -> Iterator[str]:
+    verdict, facts = event.body, event.body.facts
     if edits := [edit for lacks, edit in _EDITS.items() if lacks in lacking]:
         yield f"{'; and '.join(edits)}, then: {again}"
     unexcused = [each.test for each in facts.evidence.retired if not each.excuse]
     if Lacks.RETIRED_TEST in lacking and set(unexcused) <= set(facts.evidence.red_to_green):
         yield f"if you meant to change what a test expects, name it in the title or a check: {listed(unexcused, 10)}"
-    if not lacking.isdisjoint({Lacks.RED_TO_GREEN, Lacks.KIND}) and not facts.declared_change:
+    if not lacking.isdisjoint({Lacks.RED_TO_GREEN, Lacks.KIND}) and not _stays_a_change(event):
         yield f"if behaviour is meant to stay the same, say so: {_with_kind(verdict, again)}"
     if Lacks.SUITE in lacking:
         yield "add tests first, or have a person name the project's suite under [suites] in .agentops.toml"
     if Lacks.CRITERION in lacking and not facts.judgements and not facts.inherited:
         revise = f"ao intent new --revises {short(verdict.intent)}"
         yield f"give each criterion a check that can fail: {revise} --check COMMAND"
+
+
+def _stays_a_change(event: Event[Verdict]) -> bool:
+    """An agent cannot call code a refactor once it was called a change, as this verdict's own title may have done."""
+    from agentops.evidence import titles  # Compiling its patterns would slow the commit hook.
+
+    facts = event.body.facts
+    if facts.declared_change:
+        return True
+    return facts.by_agent and not facts.evidence.inert and titles.claims_a_change(event.subject)
 
 
 def _with_kind(verdict: Verdict, again: str) -> str:

@@ -189,3 +189,14 @@ def test_a_guarded_server_that_takes_only_branches_gates_by_the_ledger_on_its_br
     ann.sneak()
     ann.blocked("push", "--no-verify")
     assert "cannot be deleted" in ann.blocked("push", "--no-verify", "origin", f":{LEDGER_BRANCH}")
+
+
+def test_a_fresh_clone_says_that_it_has_no_ledger_yet(world):
+    ann = world.team()
+    ann.land("src/a.txt", 1, "judged")
+    ann.git("push", "-q")
+    bob = world.clone("bob", init=False)
+    for command in ("why src/a.txt", "search judged", "log", "review --list", "gate range HEAD^..HEAD"):
+        assert "no ledger yet" in bob.ao(*command.split(), code=None).err, command
+    bob.ao("sync", "--fetch")
+    assert "no ledger yet" not in bob.ao("search", "nothing").err

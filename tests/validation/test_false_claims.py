@@ -212,6 +212,19 @@ def test_an_untested_edit_does_not_ride_along(shop):
     assert verdict["next"][0].endswith("ao validate -m 'Count quantities'")
 
 
+def test_an_option_that_is_never_read_does_not_pass(world):
+    shop = Shop(world, PYTHON)
+    shop.replace("shop/cart.py", "def total(items)", "def total(items, rounded=False)")
+    shop.append("tests/test_cart.py", "\n\ndef test_rounded():\n    assert total([(5, 1)], rounded=True)\n")
+    verdict = shop.validate(title="Support rounding")
+    assert verdict["result"] == "NOT_PROVEN"
+    assert "the option rounded of total" in said(verdict)
+
+    shop.clone.git("checkout", "-q", "tests")
+    verdict = shop.validate(title="Support rounding")
+    assert not any("--kind refactor" in way for way in verdict["next"])
+
+
 def test_constants_data_deletions_and_stubs_do_not_ride_along(world):
     more = {
         "shop/rates.json": '{"de": 19}\n',

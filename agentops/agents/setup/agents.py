@@ -23,7 +23,7 @@ MCP_SERVER = {
     # Codex empties a server's environment.
     "env_vars": ["AGENTOPS_CONTEXT", "CODEX_HOME", "VIRTUAL_ENV"],
 }
-MCP_INSTALL = "in a checkout of AgentOps, run: pip install '.[mcp]'"
+MCP_INSTALL = "in a checkout of AgentOps, install it again with that extra, as in: pipx install --force '.[mcp]'"
 
 _SECONDS = 30
 _SECONDS_BEFORE_A_COMMAND = 120  # Ahead of a push, the hook may have to sync the ledger.

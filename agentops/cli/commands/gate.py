@@ -10,6 +10,7 @@ from agentops.git import history, remotes
 from agentops.git.repo import Repo
 from agentops.install import dry_run
 from agentops.render import output
+from agentops.render.behind import warn_if_no_ledger
 from agentops.render.gate import code_quality as code_quality_report
 from agentops.render.gate import report
 from agentops.state import moment
@@ -81,6 +82,8 @@ def range_(commits: str, code_quality: str | None, as_json: bool) -> int:
     if code_quality:
         with open(code_quality, "wb") as file:
             file.write(msgspec.json.encode(code_quality_report(result)))
+    if result.uncovered:
+        warn_if_no_ledger(repo)
     return _report(repo, result, as_json)
 
 

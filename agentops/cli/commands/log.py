@@ -57,3 +57,7 @@ def command(
     )
     for summary in event_index.select(wanted, limit):
         output.emit(summary, lambda each: [events.line(each)], as_json=as_json)
+    if not event_index.count():
+        from agentops.render.behind import warn_if_no_ledger
+
+        warn_if_no_ledger(repo)

@@ -11,6 +11,7 @@ from agentops.git.repo import Repo
 from agentops.install import remembered_answer
 from agentops.judges import answers
 from agentops.render import events, output, reviews, verdicts
+from agentops.render.behind import warn_if_no_ledger
 from agentops.runtimes.identity import current_actor
 from agentops.status.next_step import next_step
 from agentops.validation import refute, review, review_requests
@@ -92,6 +93,7 @@ def command(
             output.emit(each, reviews.waiting, as_json=as_json)
         if not waiting and not as_json:
             output.warn("no review waits for you")
+            warn_if_no_ledger(repo)
         return 0
     case = review.open_case(repo, actor, verdict)
     if show:

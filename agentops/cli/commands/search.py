@@ -74,7 +74,10 @@ def command(
     for hit in hits:
         output.emit(hit, knowledge.hit, as_json=as_json)
     if not hits and not as_json:
+        from agentops.render.behind import warn_if_no_ledger
+
         output.warn("nothing found")
+        warn_if_no_ledger(repo)
 
 
 def _search_transcripts(query: str, limit: int, as_json: bool) -> None:

@@ -23,7 +23,10 @@ def command(target: str, as_json: bool) -> None:
     repo = moment.open_repo()
     from agentops.audit.why import why
     from agentops.render import trace
-    from agentops.render.behind import warn_if_behind
+    from agentops.render.behind import warn_if_behind, warn_if_no_ledger
 
-    output.emit(why(repo, target), trace.words, as_json=as_json)
+    found = why(repo, target)
+    output.emit(found, trace.words, as_json=as_json)
+    if not found.tree:
+        warn_if_no_ledger(repo)
     warn_if_behind(repo)

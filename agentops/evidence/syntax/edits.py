@@ -75,7 +75,7 @@ def targets(path: str, before: bytes | None, after: bytes, mark_file: str, moves
     if not old or not new:
         return whole_file
 
-    from agentops.evidence.syntax import compare  # it loads tree-sitter
+    from agentops.evidence.syntax import compare, options  # they load tree-sitter
 
     moved = moves.functions if moves else set()
     changed = [
@@ -84,6 +84,7 @@ def targets(path: str, before: bytes | None, after: bytes, mark_file: str, moves
     step = 1 + len(changed) * len(after) // MAX_PROBED_BYTES
     found = [target for function in changed[::step] if (target := _target(old, new, function, mark_file))]
     found += compare.empty_types(old, new)
+    found += [target for function in changed[::step] for target in options.ignored_options(old, new, function)]
     if any(target.probes for target in found):
         return found
     cannot_be_broken = any(not target.stub for target in found)

@@ -27,6 +27,7 @@ class Stub(Struct):
     code: bytes
     is_plain: bool  # it stands at the top of its file, with no decorator
     is_type: bool = False
+    option: str = ""  # the name of a new parameter that the function never reads
 
 
 class Target(Struct):

@@ -1,5 +1,6 @@
 """Which edits are inert, and which functions an edit makes into targets."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -224,6 +225,29 @@ def test_a_file_past_the_limits_is_probed_as_a_whole(content):
 )
 def test_a_new_function_that_only_logs_or_sleeps_is_a_stub(path, code):
     assert [bool(target.stub) for target in targets(path, None, code, "/mark") if target.name == "f"] == [True]
+
+
+@pytest.mark.parametrize(
+    ("path", "code", "is_ignored"),
+    [
+        ("a.py", "def f(a<, b: str = 'and'>):\n  'Joins with b.'\n  return a", True),
+        ("a.py", "class A:\n  def f(self<, *, b=1>): return self.a", True),
+        ("a.js", "function f(a<, b = 1>) { return a }", True),
+        ("a.js", "const f = ({a<, b = 1>}) => { return a }", True),
+        ("a.ts", "export function f(a: number<, b?: number>) { return a }", True),
+        ("a.py", "def f(a<, b=1>): return f'{a}<{b}>'", False),
+        ("a.py", "def f(a<, b=1>): return g(**locals())", False),
+        ("a.py", "def f(a<, b, _c=1, d=Depends(e)>): return a", False),
+        ("a.py", "class A(B):\n  def f(self<, b=1>): return self.a", False),
+        ("a.py", "@route\ndef f(a<, b=1>): return a", False),
+        ("a.js", "function f(a<, b = 1>) { return {a<, b>} }", False),
+        ("a.ts", "class A { constructor(a: number<, private b = 1>) { g(a) } }", False),
+    ],
+)
+def test_a_new_option_that_is_never_read_is_a_stub(path, code, is_ignored):
+    """The change adds what is between angle brackets."""
+    before, after = (re.sub(r"<(.*?)>", kept, code).encode() for kept in ("", r"\1"))
+    assert any(target.stub for target in targets(path, before, after, "/mark")) == is_ignored
 
 
 def test_a_function_whose_result_cannot_be_written_down_panics():
