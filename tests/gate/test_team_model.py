@@ -144,6 +144,8 @@ class Team:
         clone.git("fetch", "-q", "--prune", "origin", self.fault_dice.choice(ODD_REFSPECS))
         if self.fault_dice.random() < 0.5:
             clone.sh("git reflog expire --expire=now --all && git prune")
+            # One more fetch would wipe the last sign that no person moved the ref. test_fetch.py has that case.
+            ledger(clone.open()).state()
 
     def damage_caches(self, clone):
         for file in sorted(clone.path.glob(".git/agentops/cache/*")):

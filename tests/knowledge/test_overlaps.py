@@ -6,13 +6,12 @@ import pytest
 
 from agentops.events.learning import Learning
 from agentops.knowledge import claims
-from agentops.knowledge.overlaps import overlaps
-from agentops.state.learnings import Stored
+from agentops.knowledge.overlaps import Note, overlaps
 from tests.knowledge.test_knowledge import seed
 
 
 def among(*texts):
-    return overlaps([Stored(n, str(n), "", n, Learning(text), False, None, [], "") for n, text in enumerate(texts)])
+    return overlaps([Note(str(n), text, []) for n, text in enumerate(texts)])
 
 
 @pytest.mark.parametrize(

@@ -86,6 +86,19 @@ def test_events_that_a_person_took_off_the_ref_stay_off_until_recovered(team):
     assert team.published() == ["public", "private"]
 
 
+def test_a_fetch_whose_traces_are_all_gone_is_taken_for_a_person_and_can_be_undone(team):
+    """This leaves the same files as the test above. Publishing cannot be taken back, so it is not guessed at."""
+    ann = team.ann
+    ann.note("published")
+    ann.store.sync()
+    ann.note("unpublished")
+    ann.sh(f"git fetch origin +{LEDGER}:{LEDGER} && git reflog expire --expire=now --all && git prune && git fetch")
+
+    assert "ao sync --recover" in ann.ao("verify").out
+    ann.store.sync(recover=True)
+    assert team.published() == ["published", "unpublished"]
+
+
 def test_a_shallow_fetch_hides_no_event_and_the_next_sync_completes_it(team):
     ann, bob = team.ann, team.join("bob")
     for text in ("one", "two"):

@@ -22,10 +22,10 @@ import sys
 from agentops.events.learning import Learning
 from agentops.git.repo import Repo
 from agentops.events.ledger import ledger
-from agentops.store import append
+from agentops.process import locks
 from agentops.runtimes.identity import current_actor
 if sys.argv[3] == "unlocked":
-    append.fcntl.flock = lambda *_: None
+    locks.fcntl.flock = lambda *_: None
 repo = Repo.open()
 actor = current_actor(repo)
 for number in range(int(sys.argv[2])):
