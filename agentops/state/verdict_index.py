@@ -55,6 +55,7 @@ class VerdictIndex(LedgerProjection):
         self._known_postings: dict[str, bytes] = {}
         self._known_records: dict[int, Record | None] = {}
         self._known_verdicts: dict[str, IndexedVerdict] = {}
+        self._records_by_verdict: dict[str, Record] = {}
 
     def prepare(self, db: sqlite3.Connection) -> None:
         # The rows are large, and would leave much of each smaller page empty.
@@ -180,8 +181,12 @@ class VerdictIndex(LedgerProjection):
         return _StoredRecords(db)
 
     def _verdict_record(self, verdict_id: str) -> Record | None:
-        found = self._records([verdict_id], lambda record: record.is_verdict and record.id.hex() == verdict_id)
-        return found[0] if found else None
+        record = self._records_by_verdict.get(verdict_id)
+        if record is None:
+            found = self._records([verdict_id], lambda each: each.is_verdict and each.id.hex() == verdict_id)
+            if found:
+                record = self._records_by_verdict[verdict_id] = found[0]
+        return record
 
     def _leaving(self, path: str, before: str | None, wanted: Callable[[Record], bool]) -> list[Edge]:
         def edges(record: Record) -> list[Edge]:
@@ -245,4 +250,4 @@ class VerdictIndex(LedgerProjection):
         return [record for number in numbers if (record := known[number])]
 
     def _forget(self) -> None:
-        self._known_postings, self._known_records, self._known_verdicts = {}, {}, {}
+        self._known_postings, self._known_records, self._known_verdicts, self._records_by_verdict = {}, {}, {}, {}

@@ -10,7 +10,7 @@ import heapq
 import itertools
 import operator
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from zlib import crc32
 
 # Big-endian, so that sorting the bytes puts the postings of a key together, newest first.
@@ -55,8 +55,13 @@ def find(bucket: bytes, key: str) -> bytes:
     return bucket[first * _POSTING.size : end * _POSTING.size]
 
 
-def newest_first(found: Iterable[bytes], at_least: int) -> Iterator[list[int]]:
+def newest_first(found: Sequence[bytes], at_least: int) -> Iterator[list[int]]:
     """The record numbers in batches. Those with one clock come together, since only their contents can order them."""
+    # Most keys have one posting or none, and merging would be most of what a look-up costs.
+    if len(found) == 1 and len(found[0]) <= _POSTING.size:
+        for _, number in _AGE_AND_NUMBER.iter_unpack(found[0]):
+            yield [number]
+        return
     batch: list[int] = []
     merged = heapq.merge(*map(_AGE_AND_NUMBER.iter_unpack, found))
     for _, of_one_age in itertools.groupby(merged, operator.itemgetter(0)):
