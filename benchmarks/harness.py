@@ -91,6 +91,8 @@ class Bench:
             source = self._ledger(events)
             self.sh(path, f"cp {source}/.git/objects/pack/* .git/objects/pack/")
             self.sh(path, f"git update-ref {LEDGER_REF} $(git -C {source} rev-parse {LEDGER_REF})")
+            # One pass makes every cache. Each command would otherwise read the whole ledger for its own.
+            self.sh(path, "ao rebuild")
         self.sh(path, "git add -A && git commit -qm Start && ao init && git add -A && git commit -qm Adopt")
         self.sh(path, "git push -q --no-verify -u origin main")
         return path

@@ -32,7 +32,7 @@ PREPARE = """
     ao learn 'The webhook queue drops an upload after 8 retries' --path src/app.py
     ao item new 'Retire the old limiter' && ao handoff new 'The retry is half done'
     ao intent new 'Retry' --scope src --check 'grep -q retry src/notes.txt' && echo retry > src/notes.txt
-    ao validate && ao rebuild
+    ao validate
 """
 EDIT = "echo edit {n} >> src/notes.txt"
 UNPROVEN = """
