@@ -28,7 +28,7 @@ command = {json.dumps(["sh", "-c", WORKER])}
 """
 GOALS = "goals:\n  - {id: fixed, description: It is fixed, check: grep -q fixed src/fix.txt, weight: 5}\n"
 PREPARE = """
-    git add -A && git commit -qm Policy --no-verify && git push -q --no-verify
+    git add -A && ao waive -m Policy && git commit -qm Policy && git push -q --no-verify
     ao learn 'The webhook queue drops an upload after 8 retries' --path src/app.py
     ao item new 'Retire the old limiter' && ao handoff new 'The retry is half done'
     ao intent new 'Retry' --scope src --check 'grep -q retry src/notes.txt' && echo retry > src/notes.txt
